@@ -1,0 +1,248 @@
+package ledger
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math/bits"
+	"os"
+	"path/filepath"
+	"runtime"
+	"sync/atomic"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
+
+	"github.com/officed/officed/ledger/internal/durable"
+)
+
+// stateBucket holds the callers' spaces, which keeps the root, rewritten by
+// every commit, to one small page.
+var stateBucket = []byte("state")
+
+// boltStore is the default Store: one bbolt file, locked by one process.
+type boltStore struct {
+	path   string
+	db     atomic.Pointer[bolt.DB]
+	failed atomic.Bool // a commit failed, and the file has not been reopened since
+}
+
+// OpenFileStore opens the default Store, a bbolt file, creating it if needed.
+// [Open] does this itself; call it only to wrap or copy the store.
+func OpenFileStore(path string) (Store, error) {
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		if err := createBolt(path); err != nil {
+			return nil, fmt.Errorf("ledger: create %s: %w", path, err)
+		}
+	}
+	return openBoltStore(path, false)
+}
+
+func openBoltStore(path string, readOnly bool) (Store, error) {
+	db, err := openBolt(path, readOnly)
+	if err != nil {
+		return nil, err
+	}
+	s := &boltStore{path: path}
+	s.db.Store(db)
+	return s, nil
+}
+
+// createBolt builds the file under another name, so that a power cut leaves
+// no half-made database. Linking, unlike renaming, cannot replace a rival's file.
+func createBolt(path string) error {
+	dir := filepath.Dir(path)
+	if err := durable.MkdirAll(dir); err != nil {
+		return err
+	}
+	f, err := os.CreateTemp(dir, ".new-*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(f.Name())
+	if err := f.Close(); err != nil {
+		return err
+	}
+	db, err := bolt.Open(f.Name(), 0o600, &bolt.Options{PageSize: 4096})
+	if err != nil {
+		return err
+	}
+	if err := db.Close(); err != nil {
+		return err
+	}
+	if err := os.Link(f.Name(), path); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return durable.SyncDir(dir)
+}
+
+func openBolt(path string, readOnly bool) (*bolt.DB, error) {
+	opts := &bolt.Options{Timeout: time.Nanosecond, ReadOnly: readOnly, NoStatistics: true}
+	if runtime.GOOS != "windows" && !readOnly {
+		// Address space only. A remap would wait for every reader.
+		opts.InitialMmapSize = 1 << (bits.UintSize/8 + 26)
+	}
+	db, err := bolt.Open(path, 0o600, opts)
+	if errors.Is(err, bolterrors.ErrTimeout) {
+		return nil, fmt.Errorf("%w: %s", ErrLocked, path)
+	} else if err != nil {
+		return nil, fmt.Errorf("ledger: open %s: %w", path, err)
+	}
+	return db, nil
+}
+
+func (s *boltStore) Read(context.Context) (Snapshot, error) { return s.begin(false) }
+
+func (s *boltStore) Write(context.Context) (Batch, error) {
+	if s.failed.Load() {
+		if err := s.reopen(); err != nil {
+			return nil, err
+		}
+	}
+	return s.begin(true)
+}
+
+// reopen drops what bbolt remembers of a failed commit and reads the file afresh.
+func (s *boltStore) reopen() error {
+	if err := s.db.Load().Close(); err != nil {
+		return err
+	}
+	db, err := openBolt(s.path, false)
+	if err != nil {
+		return err
+	}
+	s.db.Store(db)
+	if err := db.Sync(); err != nil {
+		return err
+	}
+	s.failed.Store(false)
+	return nil
+}
+
+func (s *boltStore) begin(write bool) (*boltTx, error) {
+	tx, err := s.db.Load().Begin(write)
+	if err != nil {
+		return nil, err
+	}
+	return &boltTx{store: s, tx: tx, now: time.Now()}, nil
+}
+
+func (s *boltStore) Close() error { return s.db.Load().Close() }
+
+type boltTx struct {
+	store *boltStore
+	tx    *bolt.Tx
+	now   time.Time
+
+	state     *bolt.Bucket
+	last      *bolt.Bucket // the bucket of lastSpace
+	lastSpace string
+}
+
+func (t *boltTx) Now() time.Time { return t.now }
+
+func (t *boltTx) Close() { _ = t.tx.Rollback() } // fails only after a commit
+
+// bucket returns nil for a space that was never written.
+func (t *boltTx) bucket(space string) *bolt.Bucket {
+	if t.last != nil && space == t.lastSpace {
+		return t.last
+	}
+	t.last, t.lastSpace = nil, space
+	if isOwnSpace(space) {
+		t.last = t.tx.Bucket([]byte(space))
+		return t.last
+	}
+	if t.state == nil {
+		t.state = t.tx.Bucket(stateBucket)
+	}
+	if t.state != nil {
+		t.last = t.state.Bucket([]byte(space))
+	}
+	return t.last
+}
+
+func (t *boltTx) createBucket(space string) (*bolt.Bucket, error) {
+	if isOwnSpace(space) {
+		return t.tx.CreateBucket([]byte(space))
+	}
+	state, err := t.tx.CreateBucketIfNotExists(stateBucket)
+	if err != nil {
+		return nil, err
+	}
+	return state.CreateBucket([]byte(space))
+}
+
+func (t *boltTx) Get(space, key string) ([]byte, error) {
+	b := t.bucket(space)
+	if b == nil {
+		return nil, nil
+	}
+	return b.Get([]byte(key)), nil
+}
+
+func (t *boltTx) Scan(space string, r Range, yield func(key, value []byte) bool) error {
+	b := t.bucket(space)
+	if b == nil {
+		return nil
+	}
+	low, high := r.Bounds()
+	c := b.Cursor()
+	if !r.Reverse {
+		for k, v := c.Seek([]byte(low)); k != nil && (high == "" || string(k) < high) && yield(k, v); {
+			k, v = c.Next()
+		}
+		return nil
+	}
+	for k, v := seekBelow(c, high); k != nil && string(k) >= low && yield(k, v); {
+		k, v = c.Prev()
+	}
+	return nil
+}
+
+func seekBelow(c *bolt.Cursor, high string) (key, value []byte) {
+	if high != "" {
+		if k, _ := c.Seek([]byte(high)); k != nil {
+			return c.Prev()
+		}
+	}
+	return c.Last()
+}
+
+func (t *boltTx) Commit(writes []Write, _ []string) error {
+	if len(writes) == 0 {
+		return nil
+	}
+	for _, w := range writes {
+		if err := t.apply(w); err != nil {
+			return fmt.Errorf("%w: %w", ErrUnavailable, err)
+		}
+	}
+	// Grow the file in step with its size, not by 16 MiB from the start.
+	t.tx.DB().AllocSize = int(min(max(t.tx.Size()/16, 128<<10), 16<<20))
+	if err := t.tx.Commit(); err != nil {
+		t.store.failed.Store(true)
+		return err
+	}
+	return nil
+}
+
+func (t *boltTx) apply(w Write) (err error) {
+	b := t.bucket(w.Space)
+	switch {
+	case w.Value == nil && b == nil:
+		return nil
+	case w.Value == nil:
+		return b.Delete([]byte(w.Key))
+	case b == nil:
+		if b, err = t.createBucket(w.Space); err != nil {
+			return err
+		}
+	}
+	if isOwnSpace(w.Space) {
+		b.FillPercent = 1 // their keys only ever ascend
+	}
+	return b.Put([]byte(w.Key), w.Value)
+}
