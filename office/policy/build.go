@@ -1,0 +1,181 @@
+package policy
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/officed/officed/internal/yamlfile"
+)
+
+// mismatch is a problem between files that are each valid alone.
+type mismatch struct {
+	Problem
+	// causes are the files whose change could have brought it about, the likeliest first.
+	causes []string
+}
+
+func (l *layer) problem(key, format string, args ...any) Problem {
+	return Problem{File: l.file, Line: max(l.lines[key], 1), Message: fmt.Sprintf(format, args...)}
+}
+
+// build returns p with docs in place of its files, and what does not fit together.
+func (p *Policy) build(docs map[string]*doc) (*Policy, []mismatch) {
+	next := *p
+	next.files, next.layers = maps.Clone(p.files), maps.Clone(p.layers)
+	next.templates, next.skills = maps.Clone(p.templates), maps.Clone(p.skills)
+	var slugs []string // of the agents to resolve again
+	everyone := false
+	for file, d := range docs {
+		put(next.files, file, d.data, d.data != nil)
+		switch dir, id := Locate(file); {
+		case file == AccessFile:
+			next.written = d.access
+		case dir == AgentsDir:
+			put(next.layers, id, d.agent, d.agent != nil)
+			slugs = append(slugs, id)
+		case dir == RolesDir:
+			put(next.templates, id, d.template, d.template != nil)
+			everyone = true
+		case dir == SkillsDir:
+			put(next.skills, id, d.skill, d.data != nil)
+			everyone = true
+		case d.office != nil:
+			next.Office, everyone = *d.office, true
+		}
+	}
+	b := builder{Policy: &next}
+	if everyone {
+		b.checkShared()
+		slugs = slices.AppendSeq(slugs, maps.Keys(p.layers))
+	}
+	if everyone || len(slugs) > 0 {
+		slices.Sort(slugs)
+		b.restaff(slices.Compact(slugs))
+	}
+	next.Access = next.written.Within(next.Exists)
+	return &next, b.mismatches
+}
+
+func put[V any](m map[string]V, key string, v V, present bool) {
+	if present {
+		m[key] = v
+	} else {
+		delete(m, key)
+	}
+}
+
+type builder struct {
+	*Policy
+	mismatches []mismatch
+}
+
+func (b *builder) report(problem Problem, causes ...string) {
+	b.mismatches = append(b.mismatches, mismatch{problem, append([]string{problem.File}, causes...)})
+}
+
+// restaff resolves some agents again, given by sorted slugs, and indexes all.
+func (b *builder) restaff(slugs []string) {
+	agents, kept := make(map[string]*Agent, len(b.layers)), b.sorted
+	ordered := make([]*Agent, 0, len(b.layers))
+	for _, slug := range slugs {
+		i, found := slices.BinarySearchFunc(kept, slug, func(a *Agent, slug string) int { return cmp.Compare(a.Slug, slug) })
+		if ordered, kept = append(ordered, kept[:i]...), kept[i:]; found {
+			kept = kept[1:]
+		}
+		if own := b.layers[slug]; own != nil {
+			ordered = append(ordered, b.resolveChecked(slug, own))
+		}
+	}
+	ordered = append(ordered, kept...)
+	byDepartment := map[string][]*Agent{}
+	for _, name := range b.Office.departments {
+		byDepartment[name] = nil
+	}
+	for _, a := range ordered {
+		agents[a.Slug], byDepartment[a.Department] = a, append(byDepartment[a.Department], a)
+	}
+	b.staff = staff{agents, slices.Clip(ordered), byDepartment, slices.Sorted(maps.Keys(byDepartment))}
+	b.checkManagers(slugs)
+}
+
+// checkShared checks what the defaults and the templates refer to.
+func (b *builder) checkShared() {
+	b.checkLayer(&b.Office.defaults)
+	for _, t := range b.templates {
+		b.checkLayer(&t.layer)
+		b.checkSkills(&t.layer, t.Skills)
+	}
+}
+
+// checkLayer checks what one file's settings refer to, and returns them.
+func (b *builder) checkLayer(l *layer) *Agent {
+	var a Agent
+	l.apply(&a)
+	if a.Runtime != "" && !slices.Contains(b.runtimes, a.Runtime) {
+		b.report(l.problem("runtime", "this program has no runtime %q%s", a.Runtime, yamlfile.Suggest(a.Runtime, b.runtimes)))
+	}
+	for _, m := range [...]struct{ key, model string }{{"model", a.Model}, {"fallback_model", a.FallbackModel}} {
+		provider, _, _ := strings.Cut(m.model, "/")
+		if _, ok := b.Office.Providers[provider]; !ok && m.model != "" {
+			b.report(l.problem(m.key, "office.yaml has no provider %q%s", provider, suggest(provider, b.Office.Providers)), OfficeFile)
+		}
+	}
+	b.checkSkills(l, a.Skills)
+	return &a
+}
+
+func suggest[V any](word string, known map[string]V) string {
+	return yamlfile.Suggest(word, slices.Sorted(maps.Keys(known)))
+}
+
+func (b *builder) checkSkills(l *layer, skills []string) {
+	for _, name := range skills {
+		if _, ok := b.skills[name]; !ok {
+			b.report(l.problem("skills", "there is no %s%s", SkillFile(name), suggest(name, b.skills)), SkillFile(name))
+		}
+	}
+}
+
+func (b *builder) resolveChecked(slug string, own *layer) *Agent {
+	role := b.checkLayer(own).Role
+	t, ok := b.templates[role]
+	if !ok {
+		b.report(own.problem("role", "there is no role template %q%s", role, suggest(role, b.templates)), TemplateFile(role))
+		return b.resolve(slug, &Template{ID: role}, own)
+	}
+	a := b.resolve(slug, t, own)
+	report := func(key, message string) { b.report(own.problem(key, "%s", message), t.layer.file, OfficeFile) }
+	switch {
+	case a.Runtime == builtIn.Runtime && own.lines["runtime"]+t.layer.lines["runtime"]+b.Office.defaults.lines["runtime"] == 0 &&
+		!slices.Contains(b.runtimes, a.Runtime):
+		report("runtime", "this program lacks the default runtime, model; set runtime to one of: "+strings.Join(b.runtimes, ", "))
+	case a.Runtime == RuntimeCommand && (len(a.Command) == 0 || a.Command[0] == ""):
+		report("runtime", "the runtime command needs a command, such as [python3, agent.py]")
+	case a.Runtime != RuntimeCommand && len(a.Command) > 0:
+		report("command", "a command needs runtime: command")
+	}
+	return a
+}
+
+// checkManagers finds the circles of managers that some agents lead into.
+func (b *builder) checkManagers(slugs []string) {
+	walk := map[string]int{} // the walk that first met each agent
+	for n, slug := range slugs {
+		var path []string
+		a := b.agents[slug]
+		for ; a != nil && walk[a.Slug] == 0; a = b.agents[a.Manager] {
+			walk[a.Slug], path = n+1, append(path, a.Slug)
+		}
+		if a == nil || walk[a.Slug] != n+1 {
+			continue
+		}
+		var files []string
+		for _, member := range path[slices.Index(path, a.Slug):] {
+			files = append(files, AgentFile(member))
+		}
+		b.report(b.layers[a.Slug].problem("manager", "%s would be its own manager, by way of %s", a.Slug, a.Manager), files...)
+	}
+}

@@ -1,0 +1,160 @@
+package policy
+
+import (
+	"maps"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/officed/officed/internal/yamlfile"
+	"github.com/officed/officed/office/money"
+)
+
+// Office is office.yaml, with its defaults filled in. Callers must not change it.
+type Office struct {
+	Name string
+	// Location sets the day that budgets count.
+	Location *time.Location
+	// Budget is what the whole office may spend in a day.
+	Budget money.USD
+	// TwoPerson stops admins and owners from approving what they set off.
+	TwoPerson bool
+	// Providers always has anthropic and openai.
+	Providers map[string]Provider
+	// DepartmentBudgets holds the daily budgets of the departments that have one.
+	DepartmentBudgets map[string]money.USD
+
+	departments []string // those that exist even with no agent
+	defaults    layer
+}
+
+// API is the protocol that a provider speaks.
+type API string
+
+// The protocols of providers.
+const (
+	APIAnthropic       API = "anthropic"
+	APIOpenAIChat      API = "openai-chat"
+	APIOpenAIResponses API = "openai-responses"
+)
+
+// Provider is a service that runs models.
+type Provider struct {
+	API API
+	// BaseURL has no slash at its end.
+	BaseURL string
+	// Prices are those that office.yaml gives, by model.
+	Prices map[string]Price
+}
+
+// Price is what a million tokens cost. Both prices of cached tokens default to Input.
+type Price struct{ Input, Output, CacheRead, CacheWrite money.USD }
+
+func newOffice() Office {
+	return Office{
+		Location: time.UTC, Budget: 50 * money.Dollar, Providers: maps.Clone(builtInProviders),
+		DepartmentBudgets: map[string]money.USD{}, defaults: layer{file: OfficeFile},
+	}
+}
+
+var builtInProviders = map[string]Provider{
+	"anthropic": {API: APIAnthropic, BaseURL: "https://api.anthropic.com"},
+	"openai":    {API: APIOpenAIResponses, BaseURL: "https://api.openai.com/v1"},
+}
+
+// To add a key, add its field to [Office], its default to newOffice and its line here.
+var officeMapping = newMapping(keys[Office]{
+	"name":               func(o *Office, v value) { o.Name = readName(v) },
+	"timezone":           func(o *Office, v value) { o.Location = readLocation(v) },
+	"budget_usd_per_day": func(o *Office, v value) { o.Budget = readMoney(v) },
+	"two_person":         func(o *Office, v value) { o.TwoPerson = v.Bool() },
+	"defaults":           func(o *Office, v value) { o.defaults.read(defaultsMapping, v) },
+	"departments":        (*Office).readDepartments,
+	"providers":          (*Office).readProviders,
+}, "name")
+
+func readLocation(v value) *time.Location {
+	name := v.Word()
+	if strings.EqualFold(name, "UTC") {
+		return time.UTC
+	}
+	location, err := time.LoadLocation(name)
+	if err != nil || name == "Local" {
+		v.Errorf("%s is not a time zone such as UTC or Europe/Paris", yamlfile.Quote(name))
+		return time.UTC
+	}
+	return location
+}
+
+// eachNamed visits a mapping whose keys are names, as clean spells them.
+func eachNamed(v value, what, rule string, clean func(string) (string, bool), visit func(name string, v value)) {
+	lines := map[string]int{}
+	for _, e := range v.Entries() {
+		name, ok := clean(e.Key)
+		if first, twice := lines[name]; !ok {
+			e.Value.Errorf("%s %s, not %s", what, rule, yamlfile.Quote(e.Key))
+		} else if twice {
+			e.Value.Errorf("%s is already on line %d", yamlfile.Quote(name), first)
+		} else {
+			lines[name] = e.Value.Line()
+			visit(name, e.Value)
+		}
+	}
+}
+
+func (o *Office) readDepartments(v value) {
+	eachNamed(v, "a department", DepartmentRule, DepartmentName, func(name string, v value) {
+		o.departments = append(o.departments, name)
+		if budget := v.Fields("budget_usd_per_day").Get("budget_usd_per_day"); budget.Present() {
+			o.DepartmentBudgets[name] = readMoney(budget)
+		}
+	})
+}
+
+func (o *Office) readProviders(v value) {
+	eachNamed(v, "a provider's name", SlugRule, cleanSlug, func(name string, v value) {
+		provider, known := builtInProviders[name]
+		if fields := providerMapping.read(&provider, v); !known {
+			fields.Require("api")
+			fields.Require("base_url")
+		}
+		o.Providers[name] = provider
+	})
+}
+
+var providerMapping = newMapping(keys[Provider]{
+	"api": func(p *Provider, v value) {
+		p.API = API(v.OneOf(string(APIAnthropic), string(APIOpenAIChat), string(APIOpenAIResponses)))
+	},
+	"base_url": func(p *Provider, v value) { p.BaseURL = readBaseURL(v) },
+	"prices":   func(p *Provider, v value) { p.Prices = readPrices(v) },
+})
+
+// readBaseURL never quotes the text, which could hold a password.
+func readBaseURL(v value) string {
+	text := v.Word()
+	switch u, err := url.Parse(text); {
+	case text == "":
+	case err != nil || u.Scheme != "https" && u.Scheme != "http" || u.Hostname() == "":
+		v.Errorf("base_url must be an address that starts with https:// or http://")
+	case u.User != nil || strings.ContainsAny(text, "?#"):
+		v.Errorf("base_url cannot hold a password, a query or a fragment; store a key with `officed model key`")
+	}
+	return strings.TrimRight(text, "/")
+}
+
+func readPrices(v value) map[string]Price {
+	prices := map[string]Price{}
+	for _, e := range v.Entries() {
+		f := e.Value.Fields("input", "output", "cache_read", "cache_write")
+		input := f.Require("input")
+		orInput := func(key string) money.USD {
+			if v := f.Get(key); v.Present() {
+				return readMoney(v)
+			}
+			return readMoney(input)
+		}
+		prices[e.Key] = Price{readMoney(input), readMoney(f.Require("output")), orInput("cache_read"), orInput("cache_write")}
+	}
+	return prices
+}

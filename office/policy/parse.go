@@ -1,0 +1,244 @@
+package policy
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"maps"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/officed/officed/internal/yamlfile"
+	"github.com/officed/officed/perms"
+)
+
+// MaxFileSize is the size in bytes of the largest file other than access.yaml.
+const MaxFileSize = 1 << 20
+
+// Parse reads a whole policy. If the files are at fault, the error is [Problems].
+func Parse(files Files, o Options) (*Policy, error) {
+	empty, err := newPolicy(o)
+	if err != nil {
+		return nil, err
+	}
+	all := Files{OfficeFile: nil, AccessFile: nil}
+	maps.Copy(all, files)
+	docs := empty.readAll(all)
+	p, faults := empty.build(docs)
+	problems := problemsOf(docs)
+	for _, f := range faults {
+		// What follows from a broken file is not worth a line of its own.
+		if !slices.ContainsFunc(f.causes, func(file string) bool { return docs[file] != nil && len(docs[file].problems) > 0 }) {
+			problems = append(problems, f.Problem)
+		}
+	}
+	if len(problems) > 0 {
+		return nil, sorted(problems)
+	}
+	return p, nil
+}
+
+// With returns the policy after some files change, and reads only those. A
+// change that is invalid, or that would make another file so, is left out and
+// explained. With returns p itself if no change is left.
+func (p *Policy) With(changes Files) (*Policy, Problems) {
+	changes = maps.Clone(changes)
+	maps.DeleteFunc(changes, func(file string, data []byte) bool { return Same(data, p.files[file]) })
+	docs := p.readAll(changes)
+	problems := problemsOf(docs)
+	for file, d := range maps.Clone(docs) {
+		if len(d.problems) > 0 {
+			delete(docs, file)
+			// Renaming ada.yaml to Ada.yml must not retire ada.
+			if meant := meantFile(file); docs[meant] != nil && docs[meant].data == nil {
+				delete(docs, meant)
+			}
+		}
+	}
+	for len(docs) > 0 {
+		next, faults := p.build(docs)
+		if len(faults) == 0 {
+			return next, sorted(problems)
+		}
+		var culprits []string
+		for _, f := range faults {
+			problems = append(problems, f.Problem)
+			if i := slices.IndexFunc(f.causes, func(file string) bool { return docs[file] != nil }); i >= 0 {
+				culprits = append(culprits, f.causes[i])
+			}
+		}
+		if len(culprits) == 0 {
+			break
+		}
+		for _, file := range culprits {
+			delete(docs, file)
+		}
+	}
+	return p, sorted(problems)
+}
+
+// Same reports whether two files are alike, where nil is no file.
+func Same(a, b []byte) bool { return (a == nil) == (b == nil) && bytes.Equal(a, b) }
+
+func newPolicy(o Options) (*Policy, error) {
+	v, err := newVocabulary(o)
+	return &Policy{
+		Office: newOffice(), vocabulary: v, files: Files{},
+		templates: map[string]*Template{}, skills: map[string]string{}, layers: map[string]*layer{},
+	}, err
+}
+
+// doc is one file, read on its own. At most one of its parts is set.
+type doc struct {
+	data     []byte // nil if the file is gone
+	problems Problems
+	office   *Office
+	access   *perms.Policy
+	template *Template
+	agent    *layer
+	skill    string
+}
+
+func (v *vocabulary) readAll(files Files) map[string]*doc {
+	names := slices.Collect(maps.Keys(files))
+	docs := make([]doc, len(names))
+	var wg sync.WaitGroup
+	workers := min(runtime.GOMAXPROCS(0), len(names))
+	for w := range workers {
+		wg.Go(func() {
+			for i := w; i < len(names); i += workers {
+				docs[i] = v.read(names[i], files[names[i]])
+			}
+		})
+	}
+	wg.Wait()
+	byName := make(map[string]*doc, len(names))
+	for i, name := range names {
+		byName[name] = &docs[i]
+	}
+	return byName
+}
+
+func (v *vocabulary) read(file string, data []byte) doc {
+	d := doc{data: data}
+	dir, id := Locate(file)
+	var err error
+	switch {
+	case data == nil && dir == "":
+		err = errors.New("the file is missing")
+	case data == nil:
+	case !ValidFile(file):
+		err = misnamed(file)
+	case file == AccessFile:
+		d.access, err = v.readAccess(data)
+	case len(data) > MaxFileSize:
+		err = errors.New("the file is larger than 1 MiB")
+	case file == OfficeFile:
+		d.office = new(newOffice())
+		err = yamlfile.Read(file, data, func(root value) { officeMapping.read(d.office, root) })
+	case dir == AgentsDir:
+		d.agent = &layer{file: file}
+		err = yamlfile.Read(file, data, func(root value) { d.agent.read(agentMapping, root) })
+	case dir == RolesDir:
+		d.template, err = v.readTemplate(id, data)
+	default:
+		d.skill, err = Text(data)
+	}
+	if err != nil && !errors.As(err, &d.problems) {
+		d.problems = Problems{{File: Printable(file), Message: err.Error()}}
+	}
+	return d
+}
+
+// Printable returns a file's path as it is, or quoted if it could disturb a terminal.
+func Printable(file string) string {
+	if ValidName(file) {
+		return file
+	}
+	return yamlfile.Quote(file)
+}
+
+// meantFile is the correct spelling of a misnamed file, or "".
+func meantFile(file string) string {
+	dir, id := Locate(file)
+	for _, spell := range []func(string) string{AgentFile, TemplateFile, SkillFile} {
+		if meant := spell(Slug(id)); ValidFile(meant) && strings.HasPrefix(meant, dir+"/") {
+			return meant
+		}
+	}
+	return ""
+}
+
+func misnamed(file string) error {
+	if meant := meantFile(file); meant != "" {
+		return errors.New("the file's name is not a slug with the right ending; rename it to " + meant + ", or remove it")
+	}
+	return errors.New("the file's name " + SlugRule)
+}
+
+func (v *vocabulary) readAccess(data []byte) (*perms.Policy, error) {
+	access, err := v.catalog.Parse(AccessFile, data)
+	if err != nil {
+		return nil, err
+	}
+	if len(Owners(access)) == 0 {
+		return access, Problems{{File: AccessFile, Line: 1,
+			Message: "one person who is not disabled must have the role owner, with no scope and no end"}}
+	}
+	return access, nil
+}
+
+// Owners returns the people who are enabled, office-wide and lasting owners.
+func Owners(access *perms.Policy) []string {
+	var owners []string
+	for _, s := range access.Subjects() {
+		lasting := func(g perms.Grant) bool { return g.Role == Owner && g.Scope.IsZero() && g.Live(time.Time{}) }
+		if !s.Disabled && slices.ContainsFunc(s.Grants, lasting) {
+			owners = append(owners, s.ID)
+		}
+	}
+	return owners
+}
+
+func (v *vocabulary) readTemplate(id string, data []byte) (*Template, error) {
+	t := &Template{ID: id, Name: id, layer: layer{file: TemplateFile(id)}}
+	err := yamlfile.Read(t.layer.file, data, func(root value) {
+		fields := templateMapping.read(t, root)
+		t.Capabilities = readSet(fields.Get("capabilities"), v.readCapability)
+		if t.layer.noteLines(root); len(t.layer.lines) == 0 {
+			fields.Require("charter")
+		}
+	})
+	t.all = union(t.Capabilities, v.baseline)
+	return t, err
+}
+
+// Text returns a file as UTF-8, with plain line ends and no byte order mark.
+func Text(data []byte) (string, error) {
+	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil || !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0 {
+		return "", errors.New("the file is not text; save it as UTF-8")
+	}
+	return strings.ReplaceAll(string(data), "\r\n", "\n"), nil
+}
+
+func problemsOf(docs map[string]*doc) (problems Problems) {
+	for _, d := range docs {
+		problems = append(problems, d.problems...)
+	}
+	return problems
+}
+
+func sorted(problems Problems) Problems {
+	slices.SortFunc(problems, func(a, b Problem) int {
+		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Message, b.Message))
+	})
+	return slices.Compact(problems)
+}
