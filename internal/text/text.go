@@ -1,0 +1,16 @@
+// Package text holds the few rules on users' text that several packages share.
+package text
+
+import "strings"
+
+const ellipsis = "…"
+
+// Cut returns s as valid UTF-8 of at most limit bytes. A text that was cut
+// ends in an ellipsis.
+func Cut(s string, limit int) string {
+	s = strings.ToValidUTF8(s, "\uFFFD")
+	if len(s) <= limit {
+		return s
+	}
+	return strings.ToValidUTF8(s[:limit-len(ellipsis)], "") + ellipsis
+}
