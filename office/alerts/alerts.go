@@ -1,0 +1,86 @@
+// Package alerts keeps what the office has to tell people about its agents,
+// such as a tripped loop breaker, until someone dismisses it.
+package alerts
+
+import (
+	"iter"
+	"time"
+
+	"github.com/officed/officed/internal/table"
+	"github.com/officed/officed/ledger"
+	"github.com/officed/officed/office/people"
+	"github.com/officed/officed/office/session"
+)
+
+// ID identifies an alert. Ids sort by age.
+type ID string
+
+// Kind says what an alert is about.
+type Kind string
+
+// The kinds of alert.
+const (
+	Breaker Kind = "breaker"
+	Budget  Kind = "budget"
+)
+
+// Topic fires when an alert is raised or dismissed.
+const Topic = "alerts"
+
+// Alert is one thing that needs a person's eye.
+type Alert struct {
+	ID    ID            `json:"id"`
+	Kind  Kind          `json:"kind"`
+	Agent people.ID     `json:"agent"`
+	Run   session.RunID `json:"run,omitzero"`
+	// Text says what happened and what to do. It holds no prompt text.
+	Text      string    `json:"text"`
+	Raised    time.Time `json:"raised"`
+	Dismissed bool      `json:"dismissed,omitzero"`
+}
+
+var (
+	alerts = table.New("alerts", func(a *Alert) ID { return a.ID })
+	open   = alerts.Index("open", func(a *Alert) []string {
+		if a.Dismissed {
+			return nil
+		}
+		return session.OwnerKeys(session.Everyone, a.Agent)
+	}).Counted()
+)
+
+// Raise stores an alert. It sets the id and the time.
+func Raise(tx *session.Tx, a Alert) {
+	a.ID, a.Raised = table.NewID[ID](), tx.Now()
+	save(tx, &a, "alert.raised")
+}
+
+// Dismiss takes an alert off everyone's list.
+func Dismiss(tx *session.Tx, a *Alert) {
+	if !a.Dismissed {
+		a.Dismissed = true
+		save(tx, a, "alert.dismissed")
+	}
+}
+
+func save(tx *session.Tx, a *Alert, action string) {
+	alerts.Put(tx.Store, a)
+	tx.Store.Notify(Topic)
+	tx.Record(action, "alert:"+string(a.ID), struct {
+		Kind  Kind   `json:"kind"`
+		Agent string `json:"agent"`
+	}{a.Kind, people.Handle(tx, a.Agent)})
+}
+
+// Get returns an alert.
+func Get(r ledger.Reader, id ID) (*Alert, bool) { return alerts.Get(r, id) }
+
+// Open yields the alerts about some agents that nobody has dismissed, newest first.
+func Open(r ledger.Reader, agents []people.ID, after string) iter.Seq2[string, *Alert] {
+	return open.Scan(r, table.Under(session.OwnerKeys(agents...)...).Backward().From(after))
+}
+
+// Count returns how many alerts [Open] would yield.
+func Count(r ledger.Reader, agents []people.ID) int {
+	return open.Count(r, session.OwnerKeys(agents...)...)
+}

@@ -1,0 +1,103 @@
+package runs
+
+import (
+	"cmp"
+	"context"
+	"sync"
+
+	"github.com/officed/officed/internal/fault"
+	"github.com/officed/officed/internal/text"
+	"github.com/officed/officed/office/money"
+	"github.com/officed/officed/office/session"
+)
+
+// Runs is the run queue of one office. Features register with it before
+// [Runs.Dispatch] starts.
+type Runs struct {
+	store     *session.Store
+	runners   map[string]Runner
+	channels  map[string]Deliver
+	notifiers []func(*session.Tx, Wake)
+	enders    []func(*session.Tx, *Run) error
+
+	mu   sync.Mutex
+	jobs map[ID]*Job // the runs that this process works on; guarded by mu
+}
+
+// New returns the queue of an office. runners are keyed by runtime.
+func New(store *session.Store, runners map[string]Runner) *Runs {
+	return &Runs{store: store, runners: runners, channels: map[string]Deliver{}, jobs: map[ID]*Job{}}
+}
+
+// Deliver puts the outcome of a run into its thread, in the transaction that
+// ends it, acting as the agent. reply is empty if the agent said nothing or
+// the run did not succeed.
+type Deliver func(tx *session.Tx, run *Run, reply string) error
+
+// Channel says how replies reach threads of a kind.
+func (r *Runs) Channel(kind string, deliver Deliver) { r.channels[kind] = deliver }
+
+// OnExternal registers what becomes of a wake for an agent that the office
+// does not run.
+func (r *Runs) OnExternal(notify func(*session.Tx, Wake)) { r.notifiers = append(r.notifiers, notify) }
+
+// OnEnd registers a step of the transaction that ends any run.
+func (r *Runs) OnEnd(step func(*session.Tx, *Run) error) { r.enders = append(r.enders, step) }
+
+var errEnded = fault.New(fault.Conflict, "the run has already ended")
+
+// end gives a live run its last status, delivers its outcome, and drains its
+// inbox, all in the transaction that releases it.
+func (r *Runs) end(tx *session.Tx, run *Run, status Status, reason, reply string) error {
+	agent, present := tx.AgentByID(run.Agent)
+	run.Status, run.Reason, run.Ended, run.Lease = status, reason, tx.Now(), lease{}
+	reply = text.Cut(reply, maxReplyBytes)
+	if deliver, ok := r.channels[run.Thread.Kind]; ok && present {
+		if err := tx.Store.Try(func() error { return deliver(tx.As(Identity(agent, run)), run, reply) }); err != nil {
+			addEvent(tx, run.ID, Event{Kind: EventError, Summary: "The reply could not be delivered.", Content: err.Error()})
+		}
+	}
+	last := Event{Kind: EventEnded, Summary: cmp.Or(reason, string(status))}
+	if status == Failed {
+		last.Kind = EventError
+	}
+	addEvent(tx, run.ID, last)
+	if err := seal(tx, run, reply); err != nil {
+		return err
+	}
+	save(tx, run)
+	tx.Record("run."+string(status), run.Target(), struct {
+		Cost           money.USD `json:"cost_usd"`
+		Turns          int       `json:"turns"`
+		Model          string    `json:"model,omitzero"`
+		TranscriptHash string    `json:"transcript_hash"`
+	}{run.Cost, run.Turns, run.Model, run.TranscriptHash})
+	for _, step := range r.enders {
+		if err := step(tx, run); err != nil {
+			return err
+		}
+	}
+	if in, ok := inboxes.Get(tx, threadKey(run.Agent, run.Thread)); ok {
+		in.Live = ""
+		r.drain(tx, in)
+	}
+	tx.Store.Notify(queueTopic)
+	tx.Store.AfterCommit(func() { r.release(run.ID) })
+	return nil
+}
+
+// Identity is who an agent is while it acts in a run.
+func Identity(agent session.Agent, run *Run) session.Identity {
+	return session.Identity{Actor: agent.Account.Actor(), Me: agent.Account, Run: run.ID, Thread: run.Thread, Origin: run.Origin}
+}
+
+// release frees the slot of a run that has ended, and stops its runner.
+func (r *Runs) release(id ID) {
+	r.mu.Lock()
+	job := r.jobs[id]
+	delete(r.jobs, id)
+	r.mu.Unlock()
+	if job != nil {
+		job.cancel(context.Canceled)
+	}
+}

@@ -1,0 +1,44 @@
+package runs
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+	"crypto/subtle"
+	"strings"
+
+	"github.com/officed/officed/ledger"
+)
+
+const tokenPrefix = "ofr_"
+
+// mintToken returns the token of a run, and keeps its hash in the run's lease.
+func mintToken(run *Run) string {
+	token := tokenPrefix + string(run.ID) + "_" + rand.Text()
+	hash := sha256.Sum256([]byte(token))
+	run.Lease.TokenHash = hash[:]
+	return token
+}
+
+// ByToken returns the run whose token this is, while that run is leased.
+func ByToken(r ledger.Reader, token string) (*Run, bool) {
+	rest, ok := strings.CutPrefix(token, tokenPrefix)
+	if !ok {
+		return nil, false
+	}
+	id, _, _ := strings.Cut(rest, "_")
+	hash := sha256.Sum256([]byte(token))
+	run, ok := Leased(r, ID(id))
+	if !ok || subtle.ConstantTimeCompare(run.Lease.TokenHash, hash[:]) != 1 {
+		return nil, false
+	}
+	return run, true
+}
+
+// Leased returns a run that may still act: it is running, within its lease.
+func Leased(r ledger.Reader, id ID) (*Run, bool) {
+	run, ok := Get(r, id)
+	if !ok || run.Status != Running || r.Now().After(run.Lease.Until) {
+		return nil, false
+	}
+	return run, true
+}
