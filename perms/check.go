@@ -3,51 +3,7 @@ package perms
 import (
 	"slices"
 	"time"
-	"unicode/utf8"
 )
-
-// index is the form of a policy that decisions read.
-type index struct {
-	entries map[string]entry
-	rules   []rule
-}
-
-// entry places a subject: its position in Policy.subjects, and its rules.
-type entry struct{ subject, first, count uint32 }
-
-// rule is a grant with its role resolved.
-type rule struct {
-	has   []bool
-	scope Scope
-	until time.Time
-}
-
-func (p *Policy) compile() {
-	p.index = index{entries: make(map[string]entry, len(p.subjects))}
-	for i, s := range p.subjects {
-		e := entry{subject: uint32(i), first: uint32(len(p.index.rules))}
-		if !s.Disabled {
-			e.count = uint32(len(s.Grants))
-			for _, g := range s.Grants {
-				p.index.rules = append(p.index.rules, rule{p.roles.byName[g.Role].has, g.Scope, g.Until})
-			}
-		}
-		p.index.entries[s.ID] = e
-	}
-}
-
-func (p *Policy) lookup(id string) (entry, bool) {
-	e, ok := p.index.entries[id]
-	if ok || p.catalog.spec.SubjectKey != emailKey || len(id) > 2*maxID {
-		return e, ok
-	}
-	folded := make([]byte, 0, 3*maxID)
-	for _, r := range id {
-		folded = utf8.AppendRune(folded, lowerRune(r))
-	}
-	e, ok = p.index.entries[string(folded)]
-	return e, ok
-}
 
 // rules returns a subject's rules, one for each grant unless it is disabled,
 // and the position of perm in them. There are none if either is unknown.

@@ -115,7 +115,7 @@ func (s Scope) words() string { return printable(s.Kind) + " " + printable(s.ID)
 
 // printable quotes a caller's text if it could pass for more than one word of ours.
 func printable(text string) string {
-	if text == "" || len(text) > maxID || strings.ContainsFunc(text, invisible) {
+	if text == "" || len(text) > maxIDBytes || strings.ContainsFunc(text, invisible) {
 		return yamlfile.Quote(text)
 	}
 	return text

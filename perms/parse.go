@@ -20,7 +20,7 @@ type Problems = yamlfile.Problems
 const (
 	emailKey = "email"
 
-	maxID     = 254 // bytes in a subject's id or name, or a scope's id
+	maxID     = 254 // characters in a subject's id or name, or a scope's id
 	maxRoles  = 1000
 	maxGrants = 10_000 // of one subject
 )
@@ -93,7 +93,7 @@ func (p *Policy) parseSubjects(v yamlfile.Value) {
 		lines[s.ID] = s.Line
 		grants := f.Get("roles").List()
 		if len(grants) > maxGrants {
-			item.Errorf("one %s can have at most %d roles", spec.SubjectKey, maxGrants)
+			f.Get("roles").Errorf("at most %d roles can be listed here", maxGrants)
 			continue
 		}
 		for _, g := range grants {
@@ -147,8 +147,8 @@ func (c *Catalog) parseScope(f yamlfile.Fields) (scope Scope) {
 // oneLine returns the text of v if it is fit to print in a line of an explanation.
 func oneLine(v yamlfile.Value, what, text string) string {
 	switch {
-	case len(text) > maxID:
-		v.Errorf("%s is longer than %d bytes", what, maxID)
+	case utf8.RuneCountInString(text) > maxID:
+		v.Errorf("%s is longer than %d characters", what, maxID)
 	case strings.ContainsFunc(text, breaksLine):
 		v.Errorf("%s must be one line with no control characters, not %s", what, yamlfile.Quote(text))
 	default:

@@ -31,7 +31,7 @@ const (
 	maxDepth = 32
 	// Aliases may bring a file to this many values a byte, and spareValues more.
 	valuesPerByte = 2
-	spareValues   = 10_000
+	spareValues   = 500_000
 	// maxProblems bounds the problems that are listed for one file.
 	maxProblems = 50
 )
