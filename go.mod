@@ -29,6 +29,11 @@ require (
 require github.com/tidwall/btree v1.8.2
 
 require (
+	github.com/aymanbagabas/go-udiff v0.4.2 // indirect
+	github.com/fsnotify/fsnotify v1.10.1 // indirect
+)
+
+require (
 	dario.cat/mergo v1.0.0 // indirect
 	filippo.io/mldsa v0.0.0-20260215214346-43d0283efc3e // indirect
 	github.com/Microsoft/go-winio v0.6.2 // indirect

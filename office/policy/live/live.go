@@ -1,0 +1,162 @@
+// Package live keeps the policy files in force.
+//
+// The files on disk are the input. A change is validated, then stored in the
+// ledger's store and recorded in one transaction, so each transaction sees the
+// policy that was in force for it. An invalid file is recorded and left out.
+package live
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/officed/officed/ledger"
+	"github.com/officed/officed/office/policy"
+	"github.com/officed/officed/office/policy/repo"
+	"github.com/officed/officed/perms/file"
+)
+
+// Topic is notified on the ledger when a policy is loaded or rejected.
+const Topic = "policy"
+
+// Config says where the policy is and who to tell. Ledger and Dir are required.
+type Config struct {
+	Ledger *ledger.Ledger
+	// Dir is the folder that holds office.yaml.
+	Dir     string
+	Options policy.Options
+	Logger  *slog.Logger
+	// OnLoad runs in the transaction that puts after in force, and can fail it.
+	// before is the policy that was stored, or nil the first time.
+	OnLoad func(tx *ledger.Tx, before, after *policy.Policy) error
+	// Unwatched leaves out the watcher, for short commands and for tests under
+	// testing/synctest. Files other than access.yaml then wait for [Policy.Reload].
+	Unwatched bool
+}
+
+// Policy is the policy in force. It is safe for concurrent use.
+type Policy struct {
+	cfg      Config
+	recent   atomic.Pointer[[]version] // newest first
+	access   atomic.Pointer[file.Detector]
+	problems atomic.Pointer[policy.Problems]
+	stop     func() error
+
+	mu       sync.Mutex // held for a whole load; guards what follows
+	detected []byte     // access.yaml as the detector last saw it
+	waiting  reading    // the working files that are not in force
+}
+
+// Open puts the files in force, and starts to watch them. If they are invalid,
+// the error wraps [policy.Problems].
+func Open(ctx context.Context, cfg Config) (*Policy, error) {
+	cfg.Logger = cmp.Or(cfg.Logger, slog.Default())
+	l := &Policy{cfg: cfg, stop: func() error { return nil }}
+	l.recent.Store(new([]version))
+	l.problems.Store(new(policy.Problems))
+	l.resetDetector()
+	if cfg.Unwatched {
+		return l, l.start(ctx)
+	}
+	// Watch first, so that no change falls between reading and watching.
+	w, err := newWatcher(l)
+	if err != nil {
+		return nil, err
+	}
+	if err := l.start(ctx); err != nil {
+		_ = w.events.Close()
+		return nil, err
+	}
+	l.stop = w.start(context.WithoutCancel(ctx))
+	return l, nil
+}
+
+func (l *Policy) start(ctx context.Context) error {
+	files, err := repo.Read(l.cfg.Dir)
+	var after *policy.Policy
+	if err == nil {
+		after, err = policy.Parse(files, l.cfg.Options)
+	}
+	if err != nil {
+		return fmt.Errorf("the policy in %s cannot be used:\n%w", l.cfg.Dir, err)
+	}
+	var before version
+	var stored policy.Files
+	err = l.cfg.Ledger.View(ctx, func(r ledger.Reader) error {
+		before.id, stored = string(r.Get(stateSpace, versionKey)), storedFiles(r)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	changes := stored.Changes(files)
+	if len(changes) == 0 {
+		l.remember(version{before.id, after})
+		return nil
+	}
+	if before.id != "" {
+		if before.policy, err = policy.Restore(stored, l.cfg.Options); err != nil {
+			return fmt.Errorf("reading the stored policy: %w", err)
+		}
+		if len(before.policy.Agents()) > 0 && l.lacksAgentsFolder() {
+			return fmt.Errorf("the policy in %s cannot be used:\n%w", l.cfg.Dir, policy.Problems{noAgentsFolder})
+		}
+		if len(before.policy.Leavers(after)) > 0 {
+			time.Sleep(settleTime)
+			if again, err := repo.Read(l.cfg.Dir); err != nil || len(files.Changes(again)) > 0 {
+				return l.start(ctx)
+			}
+		}
+	}
+	return l.store(ctx, before, after, nil)
+}
+
+// Dir returns the folder of the files.
+func (l *Policy) Dir() string { return l.cfg.Dir }
+
+// Problems says what is wrong with the files that are not in force.
+func (l *Policy) Problems() policy.Problems { return *l.problems.Load() }
+
+// Refresh returns once any saved change to access.yaml is in force or rejected.
+// While there is none, it costs one stat. It must not be called inside a transaction.
+func (l *Policy) Refresh(ctx context.Context) error {
+	return l.access.Load().Sync(func(data []byte, _ error) error {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.detected = data
+		return l.load(ctx, []string{policy.AccessFile}, settleTime)
+	})
+}
+
+// Reload reads all files again. An invalid file is no error: see [Policy.Problems].
+func (l *Policy) Reload(ctx context.Context) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.load(ctx, nil, settleTime)
+}
+
+// Sync is [Policy.Reload] for some files only.
+func (l *Policy) Sync(ctx context.Context, files ...string) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.load(ctx, append([]string{}, files...), settleTime)
+}
+
+// Change calls write, which replaces one file whole, and puts the result in
+// force at once. Nothing else loads meanwhile, so write must not call l.Refresh,
+// l.Reload or l.Sync.
+func (l *Policy) Change(ctx context.Context, file string, write func() error) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if err := write(); err != nil {
+		return err
+	}
+	return l.load(ctx, []string{file}, 0)
+}
+
+// Close stops watching. The policy in force can still be read.
+func (l *Policy) Close() error { return l.stop() }

@@ -1,0 +1,166 @@
+package repo
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/filemode"
+	"github.com/go-git/go-git/v5/plumbing/object"
+
+	"github.com/officed/officed/office/policy"
+)
+
+// Author is who a commit names.
+type Author struct{ Name, Email string }
+
+// office commits what no person wrote through it.
+var office = Author{Name: "officed", Email: "officed@localhost"}
+
+var unfitForSignature = strings.NewReplacer("<", "", ">", "", "\n", " ")
+
+func (a Author) signature() object.Signature {
+	email := cmp.Or(a.Email, office.Email)
+	return object.Signature{
+		Name: unfitForSignature.Replace(cmp.Or(a.Name, email)), Email: unfitForSignature.Replace(email), When: time.Now().UTC(),
+	}
+}
+
+// blobID is the hash of a file's contents, or zero for no file.
+func blobID(data []byte) plumbing.Hash {
+	if data == nil {
+		return plumbing.ZeroHash
+	}
+	return plumbing.ComputeHash(plumbing.BlobObject, data)
+}
+
+func (r *Repo) putBlob(data []byte) (plumbing.Hash, error) {
+	if id := blobID(data); r.store.HasEncodedObject(id) == nil {
+		return id, nil
+	}
+	blob := &plumbing.MemoryObject{}
+	blob.SetType(plumbing.BlobObject)
+	if _, err := blob.Write(data); err != nil {
+		return plumbing.ZeroHash, err
+	}
+	return r.store.SetEncodedObject(blob)
+}
+
+func (r *Repo) put(o object.Object) (plumbing.Hash, error) {
+	encoded := &plumbing.MemoryObject{}
+	if err := o.Encode(encoded); err != nil {
+		return plumbing.ZeroHash, err
+	}
+	return r.store.SetEncodedObject(encoded)
+}
+
+// putTree stores the tree base, which may be zero, with some files changed.
+// It returns zero for a tree with nothing in it.
+func (r *Repo) putTree(base plumbing.Hash, changes policy.Files) (plumbing.Hash, error) {
+	var entries []object.TreeEntry
+	if !base.IsZero() {
+		tree, err := object.GetTree(r.store, base)
+		if err != nil {
+			return base, err
+		}
+		entries = tree.Entries
+	}
+	changed, err := r.putEntries(entries, changes)
+	if err != nil {
+		return base, err
+	}
+	entries = slices.DeleteFunc(entries, func(e object.TreeEntry) bool { _, ok := changed[e.Name]; return ok })
+	for _, e := range changed {
+		if !e.Hash.IsZero() {
+			entries = append(entries, e)
+		}
+	}
+	if len(entries) == 0 {
+		return plumbing.ZeroHash, nil
+	}
+	slices.SortFunc(entries, func(a, b object.TreeEntry) int { return strings.Compare(sortName(a), sortName(b)) })
+	return r.put(&object.Tree{Entries: entries})
+}
+
+// putEntries stores the changed files and folders of one tree, and returns their entries by name.
+func (r *Repo) putEntries(old []object.TreeEntry, changes policy.Files) (changed map[string]object.TreeEntry, err error) {
+	changed = map[string]object.TreeEntry{}
+	folders := map[string]policy.Files{}
+	for file, data := range changes {
+		if folder, rest, nested := strings.Cut(file, "/"); nested {
+			if folders[folder] == nil {
+				folders[folder] = policy.Files{}
+			}
+			folders[folder][rest] = data
+			continue
+		}
+		e := object.TreeEntry{Name: file, Mode: filemode.Regular}
+		if data != nil {
+			if e.Hash, err = r.putBlob(data); err != nil {
+				return nil, err
+			}
+		}
+		changed[file] = e
+	}
+	for name, files := range folders {
+		e := object.TreeEntry{Name: name, Mode: filemode.Dir}
+		if i := slices.IndexFunc(old, func(o object.TreeEntry) bool { return o.Name == name && o.Mode == filemode.Dir }); i >= 0 {
+			e = old[i]
+		}
+		if e.Hash, err = r.putTree(e.Hash, files); err != nil {
+			return nil, err
+		}
+		changed[name] = e
+	}
+	return changed, nil
+}
+
+// sortName is the name by which git orders an entry.
+func sortName(e object.TreeEntry) string {
+	if e.Mode == filemode.Dir {
+		return e.Name + "/"
+	}
+	return e.Name
+}
+
+// putCommit stores a commit that changes the first parent's files.
+func (r *Repo) putCommit(changes policy.Files, by Author, message string, parents ...plumbing.Hash) (plumbing.Hash, error) {
+	var base plumbing.Hash
+	if len(parents) > 0 {
+		parent, err := object.GetCommit(r.store, parents[0])
+		if err != nil {
+			return base, err
+		}
+		base = parent.TreeHash
+	}
+	tree, err := r.putTree(base, changes)
+	if err != nil {
+		return base, err
+	}
+	return r.put(&object.Commit{
+		Author: by.signature(), Committer: office.signature(), Message: message + "\n", TreeHash: tree, ParentHashes: parents,
+	})
+}
+
+// blobAt returns the hash of a file in a commit, or zero if it has none.
+func (r *Repo) blobAt(commit plumbing.Hash, file string) (plumbing.Hash, error) {
+	c, err := object.GetCommit(r.store, commit)
+	if err != nil {
+		return plumbing.ZeroHash, err
+	}
+	tree, err := c.Tree()
+	if err != nil {
+		return plumbing.ZeroHash, err
+	}
+	switch e, err := tree.FindEntry(file); {
+	case errors.Is(err, object.ErrEntryNotFound), errors.Is(err, object.ErrDirectoryNotFound):
+		return plumbing.ZeroHash, nil
+	case err != nil:
+		return plumbing.ZeroHash, err
+	default:
+		return e.Hash, nil
+	}
+}
