@@ -5,30 +5,26 @@ import (
 	"time"
 )
 
-// rules returns a subject's rules, one for each grant unless it is disabled,
-// and the position of perm in them. There are none if either is unknown.
-func (p *Policy) rules(subject string, perm Permission) ([]rule, int) {
+// rules returns a subject's rules and the position of perm in them. There are
+// none if either is unknown.
+func (p *Policy) rules(subject string, perm Permission) (ruleList, int) {
 	if p.empty() {
 		return nil, 0
 	}
-	i, ok := p.catalog.index[perm]
+	list, _ := p.lookup(subject)
+	n, ok := p.catalog.index[perm]
 	if !ok {
 		return nil, 0
 	}
-	return p.rulesOf(subject), i
-}
-
-func (p *Policy) rulesOf(subject string) []rule {
-	e, _ := p.lookup(subject)
-	return p.index.rules[e.first : e.first+e.count]
+	return list, n
 }
 
 // deciding returns the position of the subject's first grant that gives perm
 // on t at now, or -1.
 func (p *Policy) deciding(subject string, perm Permission, t *Target, now time.Time) int {
-	rules, n := p.rules(subject, perm)
-	for i := range rules {
-		if r := &rules[i]; r.has[n] && t.reachedBy(r.scope) && live(r.until, now) {
+	list, n := p.rules(subject, perm)
+	for i := range list.len() {
+		if r := p.index.rule(list, i); r.has[n] && t.reachedBy(r.scope) && live(r.until, now) {
 			return i
 		}
 	}
@@ -55,18 +51,21 @@ func (p *Policy) Check(subject string, perm Permission, t Target, now time.Time)
 // Covers reports whether subject holds perm on t from now to until, or for
 // good if until is zero. It is the test of "grant only what you hold".
 func (p *Policy) Covers(subject string, perm Permission, t Target, until, now time.Time) bool {
-	rules, n := p.rules(subject, perm)
-	return slices.ContainsFunc(rules, func(r rule) bool {
-		return r.has[n] && t.reachedBy(r.scope) && live(r.until, now) && outlasts(r.until, until)
-	})
+	list, n := p.rules(subject, perm)
+	for i := range list.len() {
+		if r := p.index.rule(list, i); r.has[n] && t.reachedBy(r.scope) && live(r.until, now) && outlasts(r.until, until) {
+			return true
+		}
+	}
+	return false
 }
 
 // Reach returns where subject holds perm at now, for filtering a list.
 func (p *Policy) Reach(subject string, perm Permission, now time.Time) Reach {
 	var scopes []Scope
-	rules, n := p.rules(subject, perm)
-	for i := range rules {
-		switch r := &rules[i]; {
+	list, n := p.rules(subject, perm)
+	for i := range list.len() {
+		switch r := p.index.rule(list, i); {
 		case !r.has[n] || !live(r.until, now):
 		case r.scope.IsZero():
 			return Reach{All: true}

@@ -105,9 +105,14 @@ func sameRules(a, b *Policy, id string) bool {
 	if a.empty() || b.empty() || a.catalog != b.catalog {
 		return false
 	}
-	return slices.EqualFunc(a.rulesOf(id), b.rulesOf(id), func(x, y rule) bool {
-		return x.scope == y.scope && x.until.Equal(y.until) && slices.Equal(x.has, y.has)
-	})
+	listA, _ := a.lookup(id)
+	listB, _ := b.lookup(id)
+	same := listA.len() == listB.len()
+	for i := 0; same && i < listA.len(); i++ {
+		x, y := a.index.rule(listA, i), b.index.rule(listB, i)
+		same = x.scope == y.scope && x.until.Equal(y.until) && slices.Equal(x.has, y.has)
+	}
+	return same
 }
 
 // excess returns, as changes like template, the part of have that other lacks.

@@ -79,8 +79,8 @@ func (p *Policy) find(id string) *Subject {
 	if p.empty() {
 		return nil
 	}
-	if e, ok := p.lookup(id); ok {
-		return &p.subjects[e.subject]
+	if _, i := p.lookup(id); i >= 0 {
+		return &p.subjects[i]
 	}
 	return nil
 }
