@@ -59,7 +59,7 @@ const (
 type stamp [len(timeLayout)]byte
 
 func stampOf(t time.Time) (s stamp) {
-	t.UTC().AppendFormat(s[:0], timeLayout)
+	copy(s[:], t.UTC().AppendFormat(make([]byte, 0, 2*len(s)), timeLayout)) // it needs room past the end
 	return s
 }
 
