@@ -2,8 +2,21 @@ module github.com/officed/officed/internal/bench
 
 go 1.26.0
 
-require github.com/officed/officed v0.0.0
+require (
+	github.com/casbin/casbin/v2 v2.135.0
+	github.com/cedar-policy/cedar-go v1.9.3
+	github.com/officed/officed v0.0.0
+	golang.org/x/text v0.45.0
+)
 
-require golang.org/x/text v0.45.0 // indirect
+require (
+	github.com/agnivade/levenshtein v1.2.2 // indirect
+	github.com/bmatcuk/doublestar/v4 v4.6.1 // indirect
+	github.com/casbin/govaluate v1.3.0 // indirect
+	github.com/go-json-experiment/json v1.27.2 // indirect
+	github.com/google/uuid v1.6.0 // indirect
+	go.yaml.in/yaml/v3 v3.0.6 // indirect
+	golang.org/x/exp v0.0.0-20220921023135-46d9e7742f1e // indirect
+)
 
 replace github.com/officed/officed => ../..

@@ -10,6 +10,8 @@ import (
 	"os"
 	"runtime"
 	"slices"
+
+	"github.com/officed/officed/internal/bench/permsbench"
 )
 
 type suite struct {
@@ -19,6 +21,7 @@ type suite struct {
 
 var suites = []suite{
 	// One line for each suite.
+	{"perms", permsbench.Run},
 }
 
 func main() {
