@@ -14,3 +14,11 @@ func Cut(s string, limit int) string {
 	}
 	return strings.ToValidUTF8(s[:limit-len(ellipsis)], "") + ellipsis
 }
+
+// Tail is [Cut] for a text whose end matters most.
+func Tail(s string, limit int) string {
+	if len(s) <= limit {
+		return s
+	}
+	return ellipsis + strings.ToValidUTF8(s[len(s)-limit+len(ellipsis):], "")
+}

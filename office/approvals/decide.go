@@ -112,18 +112,15 @@ func (q *Queue) Cancel(tx *session.Tx, a *Approval) error {
 }
 
 // Retire cancels the pending requests and closes the windows of an account
-// that was just removed.
+// that was just removed. A person's are those that they filed or alone set off.
 func (q *Queue) Retire(tx *session.Tx, gone *people.Account) error {
 	owner := gone.ID
 	if gone.Kind == people.Human {
 		owner = session.Everyone
 	}
 	for _, a := range table.All(List(tx, []people.ID{owner}, Pending, "")) {
-		if a.Agent == gone.ID || a.FiledBy == gone.ID {
+		if a.Agent == gone.ID || a.FiledBy == gone.ID || slices.Equal(a.Origin.People, []people.ID{gone.ID}) {
 			closeAs(tx, a, Cancelled, "approval.cancelled")
-			if err := q.Report(tx, a, ""); err != nil {
-				return err
-			}
 		}
 	}
 	for _, w := range table.All(Windows(tx, []people.ID{gone.ID}, "")) {

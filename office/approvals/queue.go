@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"slices"
 	"time"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 
@@ -23,6 +24,7 @@ const (
 	coolOff = 10 * time.Minute
 	// maxPending bounds the requests that wait for one agent.
 	maxPending = 100
+	maxChoice  = 200
 
 	expiryTimer timers.Kind = "approval.expiry"
 )
@@ -54,6 +56,9 @@ func (q *Queue) Handle(kind Kind, h Handler) { q.handlers[kind] = h }
 // File puts a request in the queue, for a lifetime. If the same request is
 // pending, it returns that one.
 func (q *Queue) File(tx *session.Tx, req Request, lifetime time.Duration) (*Approval, error) {
+	if req.Kind != CapabilityWindow {
+		req.Minutes = 0
+	}
 	if err := req.check(tx.View); err != nil {
 		return nil, err
 	}
@@ -98,6 +103,8 @@ func (r Request) check(v *session.View) error {
 	switch {
 	case r.Kind != Question && len(r.Choices) > 0:
 		return fault.New(fault.Invalid, "choices: only a question has choices")
+	case slices.ContainsFunc(r.Choices, func(c string) bool { return c == "" || utf8.RuneCountInString(c) > maxChoice }):
+		return fault.New(fault.Invalid, "choices: each must have 1 to %d characters", maxChoice)
 	case r.Kind != CapabilityWindow && r.Capability != "":
 		return fault.New(fault.Invalid, "capability: only a capability.window names a capability")
 	case r.Kind == CapabilityWindow:

@@ -8,6 +8,7 @@ import (
 	"github.com/officed/officed/internal/fault"
 	"github.com/officed/officed/internal/text"
 	"github.com/officed/officed/office/money"
+	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/office/session"
 )
 
@@ -16,7 +17,7 @@ import (
 type Runs struct {
 	store     *session.Store
 	runners   map[string]Runner
-	channels  map[string]Deliver
+	channels  map[string]Channel
 	notifiers []func(*session.Tx, Wake)
 	enders    []func(*session.Tx, *Run) error
 
@@ -26,16 +27,28 @@ type Runs struct {
 
 // New returns the queue of an office. runners are keyed by runtime.
 func New(store *session.Store, runners map[string]Runner) *Runs {
-	return &Runs{store: store, runners: runners, channels: map[string]Deliver{}, jobs: map[ID]*Job{}}
+	return &Runs{store: store, runners: runners, channels: map[string]Channel{}, jobs: map[ID]*Job{}}
 }
 
-// Deliver puts the outcome of a run into its thread, in the transaction that
-// ends it, acting as the agent. reply is empty if the agent said nothing or
-// the run did not succeed.
-type Deliver func(tx *session.Tx, run *Run, reply string) error
+// Channel is a feature that owns threads, such as chat.
+type Channel interface {
+	// Deliver puts the outcome of a run into its thread, in the transaction
+	// that ends it, acting as the agent. reply is empty if the agent said
+	// nothing or the run did not succeed.
+	Deliver(tx *session.Tx, run *Run, reply string) error
+	// Includes reports whether the actor takes part in a thread.
+	Includes(v *session.View, thread string) bool
+}
 
-// Channel says how replies reach threads of a kind.
-func (r *Runs) Channel(kind string, deliver Deliver) { r.channels[kind] = deliver }
+// Register names the channel of the threads of a kind.
+func (r *Runs) Register(kind string, c Channel) { r.channels[kind] = c }
+
+// MayReadReply reports whether the actor may read what a run answered: people
+// always see their own threads.
+func (r *Runs) MayReadReply(v *session.View, run *Run) bool {
+	c, ok := r.channels[run.Thread.Kind]
+	return v.Can(policy.RunTranscriptRead, v.TargetOf(run.Agent)) || ok && c.Includes(v, run.Thread.ID)
+}
 
 // OnExternal registers what becomes of a wake for an agent that the office
 // does not run.
@@ -52,8 +65,8 @@ func (r *Runs) end(tx *session.Tx, run *Run, status Status, reason, reply string
 	agent, present := tx.AgentByID(run.Agent)
 	run.Status, run.Reason, run.Ended, run.Lease = status, reason, tx.Now(), lease{}
 	reply = text.Cut(reply, maxReplyBytes)
-	if deliver, ok := r.channels[run.Thread.Kind]; ok && present {
-		if err := tx.Store.Try(func() error { return deliver(tx.As(Identity(agent, run)), run, reply) }); err != nil {
+	if c, ok := r.channels[run.Thread.Kind]; ok && present {
+		if err := tx.Store.Try(func() error { return c.Deliver(tx.As(Identity(agent, run)), run, reply) }); err != nil {
 			addEvent(tx, run.ID, Event{Kind: EventError, Summary: "The reply could not be delivered.", Content: err.Error()})
 		}
 	}

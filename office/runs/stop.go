@@ -1,6 +1,8 @@
 package runs
 
 import (
+	"slices"
+
 	"github.com/officed/officed/internal/fault"
 	"github.com/officed/officed/internal/table"
 	"github.com/officed/officed/ledger"
@@ -41,13 +43,31 @@ func (r *Runs) Resume(tx *session.Tx, agent session.Agent) error {
 	return nil
 }
 
-// Retire ends the runs of an agent whose account was just removed.
-func (r *Runs) Retire(tx *session.Tx, agent people.ID) error {
-	gone := Stopped(Killed, "The agent was removed from the office.")
-	if err := r.endAll(tx, agent, Running, gone); err != nil {
-		return err
+// Retire ends the runs of an account that was just removed: an agent's own, or
+// those that a person alone set off.
+func (r *Runs) Retire(tx *session.Tx, gone *people.Account) error {
+	owner := gone.ID
+	if gone.Kind == people.Human {
+		owner = session.Everyone
 	}
-	return r.endAll(tx, agent, Queued, gone)
+	theirs := func(run *Run) bool {
+		return run.Agent == gone.ID || slices.Equal(run.Origin.People, []people.ID{gone.ID})
+	}
+	// Ending a run may queue the next one from its inbox.
+	for ended := true; ended; {
+		ended = false
+		live := table.Under(slices.Concat(session.StatusKeys(Running, owner), session.StatusKeys(Queued, owner))...)
+		for _, run := range table.All(byStatus.Scan(tx, live)) {
+			if !theirs(run) {
+				continue
+			}
+			if err := r.end(tx, run, Killed, gone.Handle+" was removed from the office.", ""); err != nil {
+				return err
+			}
+			ended = true
+		}
+	}
+	return nil
 }
 
 func (r *Runs) endAll(tx *session.Tx, agent people.ID, status Status, stop *Stop) error {

@@ -2,6 +2,7 @@ package session
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/officed/officed/internal/fault"
 	"github.com/officed/officed/internal/table"
@@ -72,14 +73,24 @@ func (a Agent) Status() Status {
 	return Hired
 }
 
-// Agent returns the agent with a slug. It checks no permission.
+// Agent returns the agent with a slug, in any letter case. It checks no permission.
 func (v *View) Agent(slug string) (Agent, bool) {
-	def, ok := v.Policy.Agent(slug)
+	def, ok := v.Policy.Agent(strings.ToLower(slug))
 	if !ok {
 		return Agent{}, false
 	}
-	account, ok := people.Find(v, people.Agent, slug)
+	account, ok := people.Find(v, people.Agent, def.Slug)
 	return Agent{def, account}, ok
+}
+
+// Account returns the present account with an email or a slug, in any letter
+// case. It checks no permission.
+func (v *View) Account(handle string) (*people.Account, bool) {
+	kind := people.Agent
+	if strings.Contains(handle, "@") {
+		kind = people.Human
+	}
+	return people.Find(v, kind, strings.ToLower(handle))
 }
 
 // AgentByID returns the agent with an account, unless it was removed. It

@@ -1,0 +1,20 @@
+package office
+
+import (
+	"github.com/officed/officed/office/approvals"
+	"github.com/officed/officed/office/internal/timers"
+	"github.com/officed/officed/office/runs"
+)
+
+// compose makes the office's features and introduces them to one another. The
+// policy is not loaded yet.
+func (o *Office) compose(cfg Config) error {
+	o.clock = timers.New(o.Store)
+	o.Go(o.clock.Run)
+
+	o.Runs = runs.New(o.Store, cfg.Runners)
+	o.Approvals = approvals.New(o.Runs, o.clock)
+	o.leavers = append(o.leavers, o.Runs.Retire, o.Approvals.Retire)
+
+	return nil
+}

@@ -1,0 +1,146 @@
+// Package office is one workspace: its rules and its state.
+//
+// Each package below it owns one kind of record, and the rules on it that all
+// endpoints share. Reading is done by those packages' functions. What acts
+// across them is a field of [Office].
+package office
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"maps"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"github.com/officed/officed/ledger"
+	"github.com/officed/officed/office/approvals"
+	"github.com/officed/officed/office/credentials"
+	"github.com/officed/officed/office/internal/timers"
+	"github.com/officed/officed/office/people"
+	"github.com/officed/officed/office/policy"
+	"github.com/officed/officed/office/policy/live"
+	"github.com/officed/officed/office/runs"
+	"github.com/officed/officed/office/session"
+	"github.com/officed/officed/perms/tokens"
+)
+
+// The names within an office's folder.
+const (
+	PolicyDir = "policy"
+	StoreFile = "office.db"
+)
+
+// Config says where an office is and what it can run.
+type Config struct {
+	Dir string
+	// URL is where people reach the office, with no slash at its end.
+	URL    string
+	Logger *slog.Logger
+	// Runners are keyed by the runtime that agents' files name.
+	Runners      map[string]runs.Runner
+	Permissions  []policy.Permission
+	Capabilities []policy.Capability
+	Witnesses    []ledger.Witness
+}
+
+// Office is an open workspace.
+type Office struct {
+	Dir, URL string
+
+	Ledger    *ledger.Ledger
+	Store     *session.Store
+	Policy    *live.Policy
+	TokenUse  *tokens.Usage
+	Runs      *runs.Runs
+	Approvals *approvals.Queue
+
+	clock *timers.Clock
+	// workers run from Start until Stop.
+	workers []func(context.Context)
+	// leavers are the steps of removing an account.
+	leavers []func(*session.Tx, *people.Account) error
+	stop    context.CancelFunc
+	working sync.WaitGroup
+}
+
+// Open opens the office in a folder, and loads its policy. No agent runs and
+// no timer fires until [Office.Start].
+func Open(ctx context.Context, cfg Config) (_ *Office, err error) {
+	o := &Office{Dir: cfg.Dir, URL: cfg.URL, stop: func() {}}
+	if o.Ledger, err = ledger.Open(ledger.Config{Dir: cfg.Dir, File: StoreFile, Logger: cfg.Logger, Witnesses: cfg.Witnesses}); err != nil {
+		return nil, err
+	}
+	o.TokenUse = tokens.NewUsage(o.Ledger)
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, o.Close())
+		}
+	}()
+	if o.Store, err = session.Open(ctx, o.Ledger, cfg.Logger, func(r ledger.Reader) *policy.Policy { return o.Policy.In(r) }); err != nil {
+		return nil, err
+	}
+	if err = o.compose(cfg); err != nil {
+		return nil, err
+	}
+	o.Policy, err = live.Open(ctx, live.Config{
+		Ledger: o.Ledger, Dir: filepath.Join(cfg.Dir, PolicyDir), Logger: cfg.Logger, OnLoad: o.loaded,
+		Options: policy.Options{
+			Runtimes:    slices.AppendSeq([]string{}, maps.Keys(cfg.Runners)),
+			Permissions: cfg.Permissions, Capabilities: cfg.Capabilities,
+		},
+	})
+	return o, err
+}
+
+// loaded brings the accounts in line with a policy, in the transaction that
+// puts it in force.
+func (o *Office) loaded(store *ledger.Tx, before, after *policy.Policy) error {
+	tx := o.Store.Loading(store, after)
+	for _, gone := range people.Sync(store, before, after) {
+		tokens.RevokeAll(store, credentials.By(tx), string(gone.ID))
+		for _, leave := range o.leavers {
+			if err := leave(tx, gone); err != nil {
+				return err
+			}
+		}
+	}
+	runs.Nudge(tx)
+	return nil
+}
+
+// Start mends what a crash left behind, and sets the office to work. Runs
+// reach it through gate.
+func (o *Office) Start(ctx context.Context, gate runs.Office) error {
+	if err := o.Runs.Recover(ctx); err != nil {
+		return err
+	}
+	ctx, o.stop = context.WithCancel(context.WithoutCancel(ctx))
+	o.working.Go(func() { o.Runs.Dispatch(ctx, gate) })
+	for _, work := range o.workers {
+		o.working.Go(func() { work(ctx) })
+	}
+	return nil
+}
+
+// Go runs more background work from [Office.Start] until [Office.Stop]. Call
+// it before Start.
+func (o *Office) Go(work func(context.Context)) { o.workers = append(o.workers, work) }
+
+// Stop ends the background work, giving running runs a few seconds. Calls
+// still work afterwards.
+func (o *Office) Stop() {
+	o.stop()
+	o.working.Wait()
+}
+
+// Close stops the office, anchors its ledger and releases its folder.
+func (o *Office) Close() error {
+	o.Stop()
+	var err error
+	if o.Policy != nil {
+		err = o.Policy.Close()
+	}
+	return errors.Join(err, o.TokenUse.Close(), o.Ledger.Close())
+}
