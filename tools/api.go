@@ -1,0 +1,154 @@
+package tools
+
+import (
+	"fmt"
+	"io"
+	"mime"
+	"net/http"
+	"path"
+	"strconv"
+	"sync"
+	"time"
+	"unicode/utf16"
+	"unicode/utf8"
+)
+
+// The headers that carry JSON beside a stream.
+const (
+	// HeaderArguments holds the arguments of a tool whose request is a stream.
+	HeaderArguments = "Officed-Arguments"
+	// HeaderResult holds the result of a tool whose reply is a stream.
+	HeaderResult = "Officed-Result"
+)
+
+// API returns the JSON API. It reads only the end of the path, so it can be
+// mounted under any prefix, usually /api/v1/:
+//
+//	POST <table>/<tool>   the arguments in, {"result": ...} or {"error": ...} out
+//	GET  openapi.json     the OpenAPI document, which needs no token
+func (g *Gate) API() http.Handler {
+	document := sync.OnceValue(g.OpenAPI)
+	describe := g.Protect(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, http.StatusOK, document()) }))
+	notFound := NotFoundHandler()
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		dir, name := path.Split(path.Clean(r.URL.Path))
+		switch t := g.tables[path.Base(dir)]; {
+		case name == "openapi.json" && (r.Method == http.MethodGet || r.Method == http.MethodHead):
+			describe.ServeHTTP(w, r)
+		case t == nil || !allows(t.only, ViaAPI):
+			notFound.ServeHTTP(w, r)
+		default:
+			if x := g.receive(w, r, ViaAPI, t.name); x != nil {
+				defer x.close()
+				x.serveAPI(t, name)
+			}
+		}
+	})
+}
+
+func (x *exchange) serveAPI(t *table, name string) {
+	if !x.isPost() {
+		return
+	}
+	c, tool := x.newCall(), t.byName[name]
+	var args []byte
+	var f *Error
+	if tool != nil && tool.Uploads {
+		args = []byte(x.r.Header.Get(HeaderArguments))
+		c.upload = Upload{&incoming{x.r.Body, http.NewResponseController(x.w)}, x.r.ContentLength}
+	} else {
+		args, f = x.readBody()
+	}
+	if !x.admit() {
+		return
+	}
+	if f == nil {
+		f = c.serve(t, name, args)
+	} else {
+		if tool != nil {
+			c.Tool = tool.Name
+		}
+		f = c.conclude(f)
+	}
+	switch {
+	case f != nil:
+		writeError(x.w, f)
+	case c.result.Download.Content != nil:
+		x.sendDownload(c.result)
+	default:
+		writeJSON(x.w, http.StatusOK, resultJSON(c.result.JSON))
+	}
+}
+
+// incoming is an upload that may take any time, but may not stall.
+type incoming struct {
+	body    io.Reader
+	control *http.ResponseController
+}
+
+func (in *incoming) Read(p []byte) (int, error) {
+	_ = in.control.SetReadDeadline(time.Now().Add(stallLimit))
+	n, err := in.body.Read(p)
+	switch err { //nolint:errorlint // a Reader returns io.EOF itself
+	case nil:
+	case io.EOF:
+		_ = in.control.SetReadDeadline(time.Time{})
+		_ = in.control.SetWriteDeadline(time.Time{})
+	default:
+		err = errBody
+	}
+	return n, err
+}
+
+// outgoing is the same for a download.
+type outgoing struct {
+	w       io.Writer
+	control *http.ResponseController
+}
+
+func (out outgoing) Write(p []byte) (int, error) {
+	_ = out.control.SetWriteDeadline(time.Now().Add(stallLimit))
+	return out.w.Write(p)
+}
+
+// sendDownload always sends an attachment of no particular type, so that no
+// browser runs what a user stored.
+func (x *exchange) sendDownload(result Result) {
+	d, h := result.Download, x.w.Header()
+	defer d.Content.Close()
+	h["Cache-Control"], h["X-Content-Type-Options"] = noStore, noSniff
+	h.Set("Content-Type", "application/octet-stream")
+	h.Set("Content-Disposition", "attachment")
+	if d.Filename != "" {
+		h.Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": d.Filename}))
+	}
+	if d.Length > 0 {
+		h.Set("Content-Length", strconv.FormatInt(d.Length, 10))
+	}
+	h.Set(HeaderResult, HeaderJSON(result.JSON))
+	out := outgoing{x.w, http.NewResponseController(x.w)}
+	if _, err := io.CopyBuffer(out, struct{ io.Reader }{d.Content}, make([]byte, 256<<10)); err != nil {
+		x.door.logger.Warn("a download was cut short", "request", x.ID, "error", err)
+		panic(http.ErrAbortHandler) // so that the client cannot take a part for the whole
+	}
+	_ = out.control.SetWriteDeadline(time.Time{})
+}
+
+// HeaderJSON returns the same JSON in printable ASCII on one line, as
+// [HeaderArguments] and [HeaderResult] hold it.
+func HeaderJSON(raw []byte) string {
+	out := make([]byte, 0, len(raw))
+	for _, r := range string(raw) {
+		switch {
+		case r < ' ': // only white space between tokens
+			out = append(out, ' ')
+		case r < utf8.RuneSelf-1:
+			out = append(out, byte(r))
+		default:
+			for _, unit := range utf16.AppendRune(nil, r) {
+				out = fmt.Appendf(out, `\u%04x`, unit)
+			}
+		}
+	}
+	return string(out)
+}

@@ -1,0 +1,112 @@
+package tools
+
+import (
+	"errors"
+	"reflect"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/officed/officed/ledger"
+)
+
+// Interceptor wraps the first step of each write and effect of a table, inside
+// its transaction. It does one of three things:
+//
+//   - calls [Step.Next] to carry the call out;
+//   - calls [Step.Replay] to answer with an earlier result;
+//   - returns an error. Its own writes are then undone, unless the code is
+//     [ApprovalRequired] and Next has not succeeded.
+type Interceptor[T Session] func(T, *Step[T]) error
+
+// Step is a call that has been decoded and checked, but not yet carried out.
+// It is valid only while the interceptor runs.
+type Step[T Session] struct {
+	Request *Request
+	Info    *Info
+	// Arguments is the canonical JSON of the tool's own input, with defaults
+	// and without the table's common fields. Equal inputs give equal bytes, and
+	// [Gate.Call] accepts them.
+	Arguments jsontext.Value
+	Target    Target
+	// Refusal is the result of the check: nil, or the error that Next returns.
+	// Setting it to nil waives the permission, but never makes a target that is
+	// absent or hidden usable.
+	Refusal error
+
+	call    *call
+	tx      *ledger.Tx
+	session T
+	handle  func(T) error
+	refusal error // as the check gave it
+	found   bool
+	ran     bool
+	act     Act[T, any]
+	finally []func(T, jsontext.Value, error) error
+}
+
+// Input returns the decoded input, an *In.
+func (s *Step[T]) Input() any { return s.call.input() }
+
+// Next runs the handler under a savepoint, unless there is a Refusal.
+func (s *Step[T]) Next() error {
+	switch {
+	case s.Refusal != nil:
+		return s.Refusal
+	case !s.found:
+		return s.refusal
+	case s.ran:
+		return errors.New("an interceptor called Next twice")
+	}
+	err := try(s.tx, func() error { return s.handle(s.session) })
+	s.ran = err == nil
+	return err
+}
+
+var errDryRun = errors.New("dry run")
+
+// DryRun runs the handler, undoes all that it wrote, and returns its error. An
+// effect goes no further than its first step. DryRun disregards a lack of
+// permission, so that a call can be validated before a person is asked.
+func (s *Step[T]) DryRun() error {
+	if !s.found {
+		return s.refusal
+	}
+	var err error
+	_ = try(s.tx, func() error { // always undone
+		err = protect(func() error { return s.handle(s.session) })
+		return errDryRun
+	})
+	return err
+}
+
+// Replay answers with the result of an earlier call, whatever the Refusal.
+func (s *Step[T]) Replay(result jsontext.Value) error {
+	out := reflect.New(s.Info.Out)
+	if err := json.Unmarshal(result, out.Interface()); err != nil {
+		return err
+	}
+	s.call.result.JSON, s.call.result.Value, s.call.replayed = result.Clone(), out.Elem().Interface(), true
+	return nil
+}
+
+// Finally has fn run in the transaction that holds the call's entry, if Next
+// succeeds. For a write that is this one, and fn gets the result's JSON. For an
+// effect it is that of the last step, and fn gets the result or the [*Error].
+// If fn fails, so does the call, and that transaction's changes are undone.
+func (s *Step[T]) Finally(fn func(session T, result jsontext.Value, failure error) error) {
+	s.finally = append(s.finally, fn)
+}
+
+func (s *Step[T]) settle(session T, failure error) error {
+	var result jsontext.Value
+	if failure == nil {
+		result = s.call.result.JSON
+	}
+	for _, fn := range s.finally {
+		if err := fn(session, result, failure); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,133 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	stdjson "encoding/json"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+const metaRequestID = "officed/requestId"
+
+// MCP returns the stateless Streamable HTTP endpoint of a table. It does not
+// look at the path: mount it both with and without a trailing slash, since
+// clients drop their token on a redirect. It panics if the table does not exist
+// or is not offered over MCP.
+func (g *Gate) MCP(name string) http.Handler {
+	t := g.tables[name]
+	if t == nil || !allows(t.only, ViaMCP) {
+		panic(fmt.Sprintf("tools: no table %q is offered over MCP", name))
+	}
+	server := mcp.NewServer(&mcp.Implementation{Name: cmp.Or(g.name, "officed"), Version: cmp.Or(g.version, "devel")}, &mcp.ServerOptions{
+		Instructions: t.instructions,
+		// Without listChanged no client holds a request open to listen.
+		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}},
+		SetCacheable: func(_ context.Context, _ mcp.Request, c *mcp.Cacheable) { c.CacheScope = "private" },
+	})
+	e := endpoint{g, t}
+	server.AddReceivingMiddleware(e.middleware)
+	return newStreamable(g.door, name, server)
+}
+
+// endpoint answers a table's methods from within the SDK.
+type endpoint struct {
+	gate  *Gate
+	table *table
+}
+
+func (e endpoint) middleware(next mcp.MethodHandler) mcp.MethodHandler {
+	return func(ctx context.Context, method string, req mcp.Request) (result mcp.Result, err error) {
+		p := arrive(ctx)
+		// The SDK runs this on a goroutine of its own, where a panic would end the process.
+		crash := protect(func() error {
+			result, err = e.handle(ctx, p, next, method, req)
+			return nil
+		})
+		if crash != nil {
+			return nil, protocolError(e.gate.explain(&p.Request, crash))
+		}
+		return result, err
+	}
+}
+
+func (e endpoint) handle(ctx context.Context, p *post, next mcp.MethodHandler, method string, req mcp.Request) (mcp.Result, error) {
+	if req, ok := req.(*mcp.CallToolRequest); ok {
+		return e.call(p, req.Params)
+	}
+	switch group, _, _ := strings.Cut(method, "/"); group {
+	case "prompts", "resources", "completion", "logging":
+		return nil, &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound, Message: "this server offers only tools"}
+	}
+	result, err := next(ctx, method, req)
+	if list, ok := result.(*mcp.ListToolsResult); ok && err == nil {
+		return list, e.list(p, list)
+	}
+	return result, err
+}
+
+func (e endpoint) call(p *post, params *mcp.CallToolParamsRaw) (mcp.Result, error) {
+	c := p.newCall()
+	f := c.serve(e.table, params.Name, params.Arguments)
+	switch {
+	case f == nil:
+		reply := resultJSON(c.result.JSON)
+		return &mcp.CallToolResult{
+			Meta:              mcp.Meta{metaRequestID: c.ID},
+			Content:           []mcp.Content{&mcp.TextContent{Text: string(reply)}},
+			StructuredContent: stdjson.RawMessage(reply),
+		}, nil
+	case f.Code == NotFound && (c.tool == nil || !c.tool.offeredBy(ViaMCP)):
+		return nil, protocolError(f)
+	}
+	return toolError(c.ID, f), nil
+}
+
+// list fills in the result that the SDK made, which has its cache fields set.
+func (e endpoint) list(p *post, result *mcp.ListToolsResult) error {
+	r := p.Request
+	shown, err := e.table.list(&r)
+	if err != nil {
+		return protocolError(e.gate.explain(&r, err))
+	}
+	result.Tools = slices.Grow(result.Tools, len(shown))
+	for _, t := range shown {
+		result.Tools = append(result.Tools, t.mcp())
+	}
+	return nil
+}
+
+func (t *tool) mcp() *mcp.Tool {
+	return &mcp.Tool{
+		Name: t.Name, Title: t.Title, Description: t.Description,
+		InputSchema: stdjson.RawMessage(t.InputSchema), OutputSchema: stdjson.RawMessage(t.OutputSchema),
+		Annotations: &mcp.ToolAnnotations{
+			Title: t.Title, ReadOnlyHint: t.Kind == KindRead, IdempotentHint: t.Idempotent || t.Kind == KindRead,
+			DestructiveHint: &t.Destructive, OpenWorldHint: &t.Outside,
+		},
+	}
+}
+
+// toolError has no structured content, which some clients would check against
+// the output schema.
+func toolError(requestID string, f *Error) *mcp.CallToolResult {
+	return &mcp.CallToolResult{
+		Meta:    mcp.Meta{metaRequestID: requestID},
+		Content: []mcp.Content{&mcp.TextContent{Text: string(errorJSON(f))}},
+		IsError: true,
+	}
+}
+
+// protocolError is a failure of something other than a known tool.
+func protocolError(f *Error) error {
+	code := int64(jsonrpc.CodeInvalidParams)
+	if f.Code == Internal || f.Code == Unavailable {
+		code = jsonrpc.CodeInternalError
+	}
+	return &jsonrpc.Error{Code: code, Message: f.Message, Data: errorJSON(f)}
+}

@@ -1,0 +1,159 @@
+package tools
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"net/http"
+	"sync/atomic"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+// maxBatch bounds the messages in one JSON-RPC batch.
+const maxBatch = 100
+
+var (
+	errMalformed = Errorf(Invalid, "the request is not a valid MCP message").Because("malformed")
+	errBatch     = Errorf(Invalid, "a batch has at most %d messages, and no more than the rate limit's burst", maxBatch).Because("batch")
+	acceptBoth   = []string{"application/json, text/event-stream"}
+)
+
+// streamable serves an SDK server statelessly, with JSON replies, behind a door.
+type streamable struct {
+	door  *door
+	table string
+	sdk   http.Handler
+}
+
+func newStreamable(d *door, table string, server *mcp.Server) *streamable {
+	return &streamable{d, table, mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{
+		Stateless: true, JSONResponse: true,
+		// The door has checked the host, in a way that works behind a proxy, and the size.
+		DisableLocalhostProtection: true, MaxRequestBodyBytes: -1,
+	})}
+}
+
+// post is an exchange that the SDK is handling. It holds the SDK's reply back,
+// so that what the SDK refused can be recorded first.
+type post struct {
+	*exchange
+	// reached counts the messages that got as far as the server's middleware.
+	reached atomic.Int32
+	status  int
+	reply   []byte
+}
+
+type postKey struct{}
+
+// arrive returns the post that a message came in, if any, and counts the message.
+func arrive(ctx context.Context) *post {
+	p, _ := ctx.Value(postKey{}).(*post)
+	if p != nil {
+		p.reached.Add(1)
+	}
+	return p
+}
+
+func (p *post) Header() http.Header    { return p.w.Header() }
+func (p *post) WriteHeader(status int) { p.status = status }
+
+func (p *post) Write(b []byte) (int, error) {
+	p.reply = append(p.reply, b...)
+	return len(b), nil
+}
+
+func (s *streamable) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	x := s.door.receive(w, r, ViaMCP, s.table)
+	if x == nil {
+		return
+	}
+	defer x.close()
+	if !x.isPost() {
+		return
+	}
+	body, f := x.readBody()
+	var messages, calls int
+	if f == nil {
+		messages, calls, f = countMessages(body)
+	}
+	if f == nil && (messages > maxBatch || s.door.rates != nil && messages > s.door.rates.burst) {
+		f = errBatch
+	}
+	if f == nil && messages > 1 && !x.reserve(messages-1) || !x.admit() {
+		return
+	}
+	if f != nil {
+		writeError(w, x.newCall().conclude(f))
+		return
+	}
+	p := &post{exchange: x, status: http.StatusOK}
+	s.sdk.ServeHTTP(p, p.forward(body))
+	if p.status != http.StatusAccepted && int(p.reached.Load()) < calls {
+		if f := x.newCall().conclude(errMalformed); f != errMalformed && p.reached.Load() == 0 {
+			writeError(w, f)
+			return
+		}
+	}
+	p.send()
+}
+
+// forward returns the request as the SDK gets it: without the secret, and
+// accepting both media types, which many clients forget to.
+func (p *post) forward(body []byte) *http.Request {
+	r := p.r.WithContext(context.WithValue(p.Context, postKey{}, p))
+	r.Header = make(http.Header, len(p.r.Header)+1)
+	for name, values := range p.r.Header {
+		if name != "Authorization" && name != "Cookie" {
+			r.Header[name] = values
+		}
+	}
+	r.Header["Accept"] = acceptBoth
+	r.Body = io.NopCloser(bytes.NewReader(body))
+	return r
+}
+
+// send passes the SDK's reply on. The SDK refuses some requests in plain text,
+// which clients fail to show, so that becomes a JSON-RPC error.
+func (p *post) send() {
+	switch contentType := p.Header().Get("Content-Type"); {
+	case contentType == typeJSON[0]:
+		writeJSON(p.w, p.status, p.reply)
+	case p.status >= http.StatusBadRequest:
+		reply, _ := json.Marshal(map[string]any{ // strings and numbers always encode
+			"jsonrpc": "2.0", "id": nil,
+			"error": map[string]any{"code": jsonrpc.CodeInvalidRequest, "message": string(bytes.TrimSpace(p.reply))},
+		}, resultOptions)
+		writeJSON(p.w, p.status, reply)
+	default:
+		p.w.WriteHeader(p.status)
+		_, _ = p.w.Write(p.reply)
+	}
+}
+
+// countMessages returns how many messages a body holds, up to one more than a
+// batch may, and how many of them expect a reply. A batch that cannot be
+// counted is refused, so that none passes for a single message.
+func countMessages(body []byte) (messages, calls int, _ *Error) {
+	if jsontext.Value(body).Kind() != '[' {
+		return 1, 1, nil
+	}
+	dec := jsontext.NewDecoder(bytes.NewBuffer(body), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	_, _ = dec.ReadToken() // the bracket
+	for messages <= maxBatch && dec.PeekKind() != ']' {
+		raw, err := dec.ReadValue()
+		if err != nil {
+			return 0, 0, errMalformed
+		}
+		var message struct {
+			ID jsontext.Value `json:"id"`
+		}
+		if messages++; json.Unmarshal(raw, &message, dec.Options()) != nil || message.ID != nil {
+			calls++
+		}
+	}
+	return max(messages, 1), max(calls, 1), nil
+}

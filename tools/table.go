@@ -1,0 +1,195 @@
+package tools
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/officed/officed/tools/internal/shape"
+)
+
+const (
+	// maxProse is where clients cut descriptions and instructions.
+	maxProse = 2048
+	// unknownTool stands in entries for any name that the table lacks.
+	unknownTool = "unknown"
+)
+
+var validName = regexp.MustCompile(`^[a-z][a-z0-9_]{0,39}$`)
+
+// tool is a checked declaration.
+type tool struct {
+	Info
+	access
+	// inputs describes the tool's own input, then the table's Common and
+	// CommonWrite. Those that do not apply have no shape.
+	inputs [3]input
+	// run takes a call from its decoded input to its result.
+	run func(*call) error
+}
+
+type input struct {
+	typ   reflect.Type
+	shape *shape.Shape
+}
+
+func (t *tool) offeredBy(via Via) bool { return slices.Contains(t.Interfaces, via) }
+
+// table is a checked Table.
+type table struct {
+	name, instructions string
+	only               []Via
+	tools              []*tool
+	byName             map[string]*tool
+	// list returns the tools to show to the request's caller.
+	list func(*Request) ([]*tool, error)
+}
+
+// compile checks a table and all of its declarations.
+func (e *engine[V, T]) compile() (*table, error) {
+	decl := &e.table
+	t := &table{name: decl.Name, instructions: decl.Instructions, only: decl.Only, byName: map[string]*tool{}}
+	t.list = func(r *Request) ([]*tool, error) { return e.list(r, t.tools) }
+	common, commonErr := describeInput(reflect.TypeOf(decl.Common))
+	commonWrite, commonWriteErr := describeInput(reflect.TypeOf(decl.CommonWrite))
+	errs := []error{commonErr, commonWriteErr, checkName(decl.Name), checkVias(decl.Only)}
+	if len(decl.Instructions) > maxProse {
+		errs = append(errs, fmt.Errorf("clients cut instructions at %d bytes", maxProse))
+	}
+	if err := errors.Join(errs...); err != nil {
+		return nil, fmt.Errorf("table %q: %w", decl.Name, err)
+	}
+	for _, d := range decl.Tools {
+		h := d.declare()
+		err := e.bind(h, common, commonWrite)
+		if err == nil && t.byName[h.Name] != nil {
+			err = errors.New("it is declared twice")
+		}
+		if err != nil {
+			errs = append(errs, fmt.Errorf("tool %s.%s: %w", decl.Name, h.Name, err))
+		}
+		t.tools, t.byName[h.Name] = append(t.tools, &h.tool), &h.tool
+	}
+	return t, errors.Join(errs...)
+}
+
+// bind checks a declaration and completes its tool.
+func (e *engine[V, T]) bind(h *handler[V, T], common, commonWrite input) error {
+	h.Table = e.table.Name
+	h.Description = requires(h.Description, h.Permission)
+	h.Uploads = reflect.PointerTo(h.In).Implements(reflect.TypeFor[uploader]())
+	h.Downloads = h.Out.Implements(reflect.TypeFor[downloader]())
+	if err := errors.Join(checkName(h.Name), checkVias(h.Interfaces), h.lint()); err != nil {
+		return err
+	}
+	only := h.Interfaces
+	h.Interfaces = slices.DeleteFunc(slices.Clone(everyVia), func(via Via) bool {
+		return !allows(only, via) || !allows(e.table.Only, via) || (h.Uploads || h.Downloads) && (via == ViaMCP || via == ViaRun)
+	})
+	if len(h.Interfaces) == 0 {
+		return errors.New("no interface can offer it")
+	}
+	h.Kind, h.run = KindRead, func(c *call) error { return e.read(c, h) }
+	h.inputs[1] = common
+	if h.write != nil || h.effect != nil {
+		h.Kind, h.run = KindWrite, func(c *call) error { return e.write(c, h) }
+		h.inputs[2] = commonWrite
+	}
+	if h.effect != nil {
+		h.Kind = KindEffect
+	}
+	return h.describe()
+}
+
+func (h *handler[V, T]) lint() error {
+	bodies := 0
+	for _, set := range []bool{h.read != nil, h.detached != nil, h.write != nil, h.effect != nil} {
+		if set {
+			bodies++
+		}
+	}
+	switch {
+	case bodies != 1:
+		return errors.New("it needs exactly one of Read, Detached, Write and Effect")
+	case h.Name == unknownTool:
+		return errors.New("the name is kept for entries about tools that do not exist")
+	case h.Permission == "":
+		return errors.New("it needs a Permission")
+	case h.Description == requires("", h.Permission):
+		return errors.New("it needs a Description")
+	case len(h.Description) > maxProse:
+		return fmt.Errorf("clients cut descriptions at %d bytes", maxProse)
+	case h.find == nil && (h.kind != "" || h.see != ""):
+		return errors.New("its Target needs a Find function")
+	case h.find != nil && h.kind == "" && !h.public:
+		return errors.New("its Target needs a Kind, unless it is Public")
+	case h.wait != nil && h.read == nil:
+		return errors.New("only a Read can Wait")
+	case h.Uploads && h.effect == nil:
+		return errors.New("only an Effect can take an Upload")
+	case h.Downloads && h.detached == nil:
+		return errors.New("only a Detached read can give a Download")
+	case h.Destructive && h.write == nil && h.effect == nil:
+		return errors.New("a read cannot be Destructive")
+	}
+	return nil
+}
+
+// describe derives the tool's schemas from its types.
+func (t *tool) describe() (err error) {
+	if t.inputs[0], err = describeInput(t.In); err != nil {
+		return err
+	}
+	var shapes []*shape.Shape
+	for _, in := range t.inputs {
+		if in.shape != nil {
+			shapes = append(shapes, in.shape)
+		}
+	}
+	if t.InputSchema, err = shape.InputSchema(shapes...); err != nil {
+		return err
+	}
+	out, err := shape.Output(t.Out)
+	if err != nil {
+		return fmt.Errorf("output: %w", err)
+	}
+	t.OutputSchema, err = shape.OutputSchema(out)
+	return err
+}
+
+func describeInput(t reflect.Type) (input, error) {
+	if t == nil {
+		return input{}, nil
+	}
+	s, err := shape.Input(t)
+	if err != nil {
+		return input{}, fmt.Errorf("input: %w", err)
+	}
+	return input{t, s}, nil
+}
+
+// requires ends a description with the permission that the tool takes.
+func requires[P ~string](description string, permission P) string {
+	return strings.TrimSpace(strings.TrimSpace(description) + "\n\nRequires: " + string(permission))
+}
+
+func allows(only []Via, via Via) bool { return len(only) == 0 || slices.Contains(only, via) }
+
+func checkName(name string) error {
+	if !validName.MatchString(name) {
+		return fmt.Errorf("the name must match %s", validName)
+	}
+	return nil
+}
+
+func checkVias(only []Via) error {
+	for _, via := range only {
+		if !slices.Contains(everyVia, via) {
+			return fmt.Errorf("%q is not an interface", via)
+		}
+	}
+	return nil
+}
