@@ -3,6 +3,7 @@ package yamlfile
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"regexp"
 	"sort"
@@ -47,11 +48,21 @@ func syntaxProblem(err error, data []byte) (line int, message string) {
 	if n == len(ends) || bytes.Count(text, []byte("\r")) > len(ends) { // lines that end in a bare CR
 		return line, message
 	}
-	l := text[ends[n-1]:ends[n]]
-	if indent := l[:len(l)-len(bytes.TrimLeft(l, " \t"))]; bytes.ContainsRune(indent, '\t') {
-		message += "; indent with spaces, not tabs"
+	return n, message + advice(string(text[ends[n-1]:ends[n]]), string(text[:ends[n]]))
+}
+
+// advice names a cause that an editor does not show, given the faulty line and
+// the text up to its end.
+func advice(line, upTo string) string {
+	switch pasted := strings.LastIndex(upTo, "\u00a0"); {
+	case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
+		return "; indent with spaces, not tabs"
+	case strings.HasPrefix(line, "```"):
+		return "; remove the ``` lines"
+	case pasted >= 0:
+		return fmt.Sprintf("; line %d has a no-break space, which YAML does not take for a space", 1+strings.Count(upTo[:pasted], "\n"))
 	}
-	return n, message
+	return ""
 }
 
 // syntaxError returns the parser's first complaint, or "".

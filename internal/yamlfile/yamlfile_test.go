@@ -102,14 +102,16 @@ func TestEachMistakeIsNamedWithItsLine(t *testing.T) {
 func TestASyntaxErrorIsPlacedOnTheLineOfTheMistake(t *testing.T) {
 	const above = "name: a\ntags:\n  - k: [1,\n      2]\n  - k: 3\n"
 	for mistake, hint := range map[string]string{
-		" - k: 4":        "did not find expected",
-		"   k: 4":        "did not find expected",
-		"  - k: [4":      "',' or ']'",
-		"  - k: \"4":     "end of stream",
-		"\t- k: 4":       "indent with spaces",
-		"  - k: *nobody": "unknown anchor",
-		"  - k: Zo\xeb":  "save the file as UTF-8",
-		"  - k: a: b":    "mapping values are not allowed",
+		" - k: 4":          "did not find expected",
+		"   k: 4":          "did not find expected",
+		"  - k: [4":        "',' or ']'",
+		"  - k: \"4":       "end of stream",
+		"\t- k: 4":         "indent with spaces",
+		"  - k: *nobody":   "unknown anchor",
+		"  - k: Zo\xeb":    "save the file as UTF-8",
+		"```":              "remove the ``` lines",
+		"\u00a0 - k: a: b": "line 6 has a no-break space",
+		"  - k: a: b":      "mapping values are not allowed",
 	} {
 		texts := []string{above + mistake + "\n  - k: 5\nmode: fast\n"}
 		if !strings.Contains(mistake, "\xeb") {

@@ -124,6 +124,14 @@ func TestEveryWayOfSavingIsSeenAtOnce(t *testing.T) {
 	}
 }
 
+func TestAFileIsNotLoadedWhileItMayStillBeBeingSaved(t *testing.T) {
+	path := newFile(t, "the first half")
+	info, err := os.Stat(path)
+	require.NoError(t, err)
+	require.NoError(t, file.NewDetector(path).Sync((&recorder{}).load))
+	assert.GreaterOrEqual(t, time.Since(info.ModTime()), file.Quiet)
+}
+
 func TestAFailedLoadIsTriedAgain(t *testing.T) {
 	d, r := file.NewDetector(newFile(t, "a")), &recorder{}
 	full := errors.New("disk full")
