@@ -15,7 +15,7 @@ import (
 	bolt "go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
 
-	"github.com/officed/officed/ledger/internal/durable"
+	"github.com/officed/officed/internal/durable"
 )
 
 // stateBucket holds the callers' spaces, which keeps the root, rewritten by

@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/mod/sumdb/note"
 
-	"github.com/officed/officed/ledger/internal/durable"
+	"github.com/officed/officed/internal/durable"
 )
 
 const (

@@ -22,6 +22,7 @@ import (
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/office/policy/live"
 	"github.com/officed/officed/office/runs"
+	"github.com/officed/officed/office/secrets"
 	"github.com/officed/officed/office/session"
 	"github.com/officed/officed/perms/tokens"
 )
@@ -53,6 +54,7 @@ type Office struct {
 	Store     *session.Store
 	Policy    *live.Policy
 	TokenUse  *tokens.Usage
+	Secrets   *secrets.Box
 	Runs      *runs.Runs
 	Approvals *approvals.Queue
 
@@ -79,6 +81,9 @@ func Open(ctx context.Context, cfg Config) (_ *Office, err error) {
 		}
 	}()
 	if o.Store, err = session.Open(ctx, o.Ledger, cfg.Logger, func(r ledger.Reader) *policy.Policy { return o.Policy.In(r) }); err != nil {
+		return nil, err
+	}
+	if o.Secrets, err = secrets.Open(cfg.Dir); err != nil {
 		return nil, err
 	}
 	if err = o.compose(cfg); err != nil {
