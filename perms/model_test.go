@@ -173,7 +173,7 @@ func TestEveryAnswerAgreesWithTheModel(t *testing.T) {
 					t.Fatalf("%s says %t for %+v", name, got, q)
 				}
 			}
-			if q.at == july { // no grant ends later
+			if q.at.Equal(july) { // no grant ends later
 				require.Equal(t, want, p.Covers(q.subject, q.permission, q.target(), time.Time{}, now))
 			}
 		}

@@ -27,7 +27,7 @@ func TestEachMistakeInAFileIsRefusedWithItsLine(t *testing.T) {
 		{"[owner]", "[~]", "4: each item of roles must be text, but is empty"},
 		{"[owner]", "[" + strings.Repeat("owner,", 10_001) + "]", "4: at most 10000 roles can be listed here"},
 		{"role: Lead, ", "", "9: role is missing"},
-		{"department:", "departmnet:", `9: unknown key "departmnet"; did you mean "department"?`},
+		{"department:", "depxrtment:", `9: unknown key "depxrtment"; did you mean "department"?`},
 		{"Engineering", "", "9: department must be text, but is empty"},
 		{"Engineering", `" "`, "9: department must be text, but is empty"},
 		{"Engineering", "[a, b]", "9: department must be text, not a list"},

@@ -83,7 +83,7 @@ func TestEachMistakeIsNamedWithItsLine(t *testing.T) {
 		"name: a\n[k]: b":           "2: a key must be plain text",
 		"name: a\n---\nname: b":     "2: a second document starts here; remove the --- line and keep one",
 		"name: !include x":          `1: the tag "!include" is not supported; put text that starts with ! in quotes`,
-		"name: a\nmode: carefull":   `2: mode cannot be "carefull"; did you mean "careful"?`,
+		"name: a\nmode: karefol":    `2: mode cannot be "karefol"; did you mean "careful"?`,
 		"name: a\non: maybe":        `2: on must be true or false, not "maybe"`,
 		"name: a\non:":              "2: on must be true or false, but is empty",
 		"name: a\ncount: 1.5":       `2: count must be a whole number, not "1.5"`,
