@@ -3,6 +3,7 @@ package office
 import (
 	"github.com/officed/officed/office/approvals"
 	"github.com/officed/officed/office/internal/timers"
+	"github.com/officed/officed/office/mail"
 	"github.com/officed/officed/office/runs"
 )
 
@@ -15,6 +16,7 @@ func (o *Office) compose(cfg Config) error {
 	o.Runs = runs.New(o.Store, cfg.Runners)
 	o.Approvals = approvals.New(o.Runs, o.clock)
 	o.leavers = append(o.leavers, o.Runs.Retire, o.Approvals.Retire)
+	o.Mail = mail.New(o.Runs)
 
 	return nil
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/officed/officed/office/approvals"
 	"github.com/officed/officed/office/credentials"
 	"github.com/officed/officed/office/internal/timers"
+	"github.com/officed/officed/office/mail"
 	"github.com/officed/officed/office/people"
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/office/policy/live"
@@ -57,6 +58,7 @@ type Office struct {
 	Secrets   *secrets.Box
 	Runs      *runs.Runs
 	Approvals *approvals.Queue
+	Mail      *mail.Post
 
 	clock *timers.Clock
 	// workers run from Start until Stop.
