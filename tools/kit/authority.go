@@ -1,0 +1,119 @@
+package kit
+
+import (
+	"context"
+	"slices"
+
+	"github.com/officed/officed/internal/fault"
+	"github.com/officed/officed/ledger"
+	"github.com/officed/officed/office"
+	"github.com/officed/officed/office/approvals"
+	"github.com/officed/officed/office/credentials"
+	"github.com/officed/officed/office/people"
+	"github.com/officed/officed/office/runs"
+	"github.com/officed/officed/office/session"
+	"github.com/officed/officed/perms"
+	"github.com/officed/officed/perms/tokens"
+	"github.com/officed/officed/tools"
+)
+
+// Authority tells the gate who calls an office, and opens their sessions.
+type Authority struct{ Office *office.Office }
+
+var errUnauthenticated = fault.New(fault.Unauthenticated, "the token is not valid for this endpoint")
+
+// Admit brings access.yaml into force before a call proceeds.
+func (a Authority) Admit(ctx context.Context, _ tools.Caller) error {
+	return a.Office.Policy.Refresh(ctx)
+}
+
+// Authenticate returns whose call a secret makes on a table.
+func (a Authority) Authenticate(ctx context.Context, table, secret string) (c tools.Caller, err error) {
+	err = a.Office.Store.View(ctx, func(v *View) error {
+		if run, ok := runs.ByToken(v, secret); ok {
+			c = tools.Caller{Kind: string(credentials.Agent), Account: string(run.Agent), Credential: run.Target(), Run: string(run.ID)}
+		} else if t, ok := tokens.Lookup(v, secret); ok {
+			c = tools.Caller{
+				Kind: string(credentials.KindOf(t)), Account: t.Owner, Credential: t.ID,
+				Scopes: t.Scopes, ReadOnly: slices.Contains(t.Scopes, credentials.ScopeRead),
+			}
+			if !t.Live(v.Now()) {
+				c.Actor = t.Subject
+				return errUnauthenticated
+			}
+		}
+		owner, ok := people.Get(v, people.ID(c.Account))
+		if !ok {
+			return errUnauthenticated
+		}
+		if c.Actor = owner.Actor(); c.Kind != table || !credentials.Admitted(v, owner) {
+			return errUnauthenticated
+		}
+		return nil
+	})
+	if err == nil && c.Run == "" {
+		a.Office.TokenUse.Touch(c.Credential)
+	}
+	return c, err
+}
+
+// Reading opens a caller's session on a snapshot.
+func (a Authority) Reading(r ledger.Reader, req *tools.Request) (*View, error) {
+	v := a.Office.Store.Reading(req.Context, r, session.Identity{})
+	return v, identify(v, req)
+}
+
+// Writing opens a caller's session on a transaction.
+func (a Authority) Writing(store *ledger.Tx, req *tools.Request) (*Tx, *View, error) {
+	tx := a.Office.Store.Writing(req.Context, store, session.Identity{})
+	err := identify(tx.View, req)
+	if err == nil && tx.IsAgent() {
+		err = runs.MayWork(tx.View, tx.Me)
+	}
+	return tx, tx.View, err
+}
+
+// LocalKind is the kind of caller that holds the office's folder.
+const LocalKind = "cli"
+
+// Local is the caller of a command on the office's own machine. With an
+// account it has that person's rights, and with none all rights. actedFor is
+// the email or slug for whom it acts, if any.
+func Local(osUser, actedFor string, account people.ID) tools.Caller {
+	return tools.Caller{Actor: "system:cli", Kind: LocalKind, OSUser: osUser, For: actedFor, Account: string(account)}
+}
+
+var viaNames = map[tools.Via]string{"mcp": "office MCP", "api": "office API", "web": "office web pages", "cli": "office command line"}
+
+// identify gives a session its identity, if the credential and its owner are
+// still alive in that session's snapshot.
+func identify(v *View, req *tools.Request) error {
+	c := req.Caller
+	v.Identity = session.Identity{Actor: c.Actor, Via: viaNames[req.Via], Credential: c.Credential, OSUser: c.OSUser, For: c.For}
+	if c.Kind == LocalKind && c.Account == "" {
+		return nil
+	}
+	me, ok := people.Get(v, people.ID(c.Account))
+	if !ok || !credentials.Admitted(v, me) {
+		return errUnauthenticated
+	}
+	v.Me = me
+	switch {
+	case c.Run != "":
+		run, ok := runs.Leased(v, runs.ID(c.Run))
+		if !ok {
+			return errUnauthenticated
+		}
+		v.Run, v.Thread, v.Origin = run.ID, run.Thread, run.Origin
+	case c.Kind != LocalKind:
+		if t, _ := tokens.Get(v, c.Credential); !t.Live(v.Now()) {
+			return errUnauthenticated
+		}
+	}
+	if v.IsHuman() {
+		v.Origin.People = []people.ID{me.ID}
+	} else {
+		v.Lent = func(p perms.Permission) bool { return approvals.Lent(v, me.ID, v.Thread, p) }
+	}
+	return nil
+}
