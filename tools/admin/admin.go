@@ -1,0 +1,42 @@
+// Package admin is the table of people's actions beyond the tools of
+// /mcp/human, each under its own permission. It is served by the JSON API, the
+// web pages and the command line, and never over MCP.
+package admin
+
+import (
+	"slices"
+
+	"github.com/officed/officed/office"
+	"github.com/officed/officed/tools/kit"
+)
+
+// Name is the table's name in paths and entries.
+const Name = "admin"
+
+// Table returns the tools for an office.
+func Table(o *office.Office) kit.Table {
+	return kit.Table{Name: Name, Tools: slices.Concat(
+		tokenTools(o),
+		stopTools(o),
+		runTools(o),
+		approvalTools(o),
+		alertTools(),
+	)}
+}
+
+// PageInput asks for a page of a list.
+type PageInput struct {
+	Limit  int    `json:"limit" default:"50" min:"1" max:"200" doc:"The most items to return."`
+	Cursor string `json:"cursor" max:"2048" doc:"The next_cursor of the page before."`
+}
+
+// List is one page of a list.
+type List[Item any] struct {
+	Items      []Item `json:"items"`
+	NextCursor string `json:"next_cursor,omitzero" doc:"Absent on the last page."`
+}
+
+// Done is the result of an action that has nothing more to say.
+type Done struct {
+	Status string `json:"status"`
+}
