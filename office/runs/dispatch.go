@@ -19,9 +19,6 @@ const (
 	maxClaims = 64
 	// shutdownGrace is how long running runs get to finish at shutdown.
 	shutdownGrace = 5 * time.Second
-
-	maxRunning         = 64
-	maxRunningPerAgent = 4
 )
 
 // Nudge makes the dispatcher look at the queue again, as after a change that
@@ -82,7 +79,7 @@ func (d *dispatcher) claimRound(tx *session.Tx) (next time.Time, err error) {
 		return next, nil
 	}
 	d.mu.Lock()
-	free := min(maxRunning-len(d.jobs), maxClaims)
+	free := min(tx.Policy.Office.MaxRuns-len(d.jobs), maxClaims)
 	d.mu.Unlock()
 	seen := map[people.ID]bool{}
 	for agent := d.last; free > 0; {
@@ -121,8 +118,8 @@ func nextQueued(v ledger.Reader, after people.ID) (people.ID, bool) {
 // claim starts or refuses an agent's oldest queued run, unless it has to wait.
 func (d *dispatcher) claim(tx *session.Tx, id people.ID) (taken bool, notBefore time.Time, err error) {
 	agent, ok := tx.AgentByID(id)
-	running := table.Take(byStatus.Keys(tx, statusQuery(Running, id)), maxRunningPerAgent)
-	if !ok || agent.Account.Stopped || len(running) == maxRunningPerAgent {
+	running := table.Take(byStatus.Keys(tx, statusQuery(Running, id)), tx.Policy.Office.MaxRunsPerAgent)
+	if !ok || agent.Account.Stopped || len(running) >= tx.Policy.Office.MaxRunsPerAgent {
 		return false, notBefore, nil
 	}
 	run, ok := table.First(byStatus.Scan(tx, statusQuery(Queued, id)))

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"crypto/subtle"
 	"strings"
+	"time"
 
 	"github.com/officed/officed/ledger"
 )
@@ -27,18 +28,12 @@ func ByToken(r ledger.Reader, token string) (*Run, bool) {
 	}
 	id, _, _ := strings.Cut(rest, "_")
 	hash := sha256.Sum256([]byte(token))
-	run, ok := Leased(r, ID(id))
-	if !ok || subtle.ConstantTimeCompare(run.Lease.TokenHash, hash[:]) != 1 {
+	run, ok := Get(r, ID(id))
+	if !ok || !run.Leased(r.Now()) || subtle.ConstantTimeCompare(run.Lease.TokenHash, hash[:]) != 1 {
 		return nil, false
 	}
 	return run, true
 }
 
-// Leased returns a run that may still act: it is running, within its lease.
-func Leased(r ledger.Reader, id ID) (*Run, bool) {
-	run, ok := Get(r, id)
-	if !ok || run.Status != Running || r.Now().After(run.Lease.Until) {
-		return nil, false
-	}
-	return run, true
-}
+// Leased reports whether a run may still act: it is running, within its lease.
+func (r *Run) Leased(now time.Time) bool { return r.Status == Running && !now.After(r.Lease.Until) }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/officed/officed/office"
+	"github.com/officed/officed/tools"
 	"github.com/officed/officed/tools/kit"
 )
 
@@ -15,7 +16,7 @@ const Name = "admin"
 
 // Table returns the tools for an office.
 func Table(o *office.Office) kit.Table {
-	return kit.Table{Name: Name, Tools: slices.Concat(
+	return kit.Table{Name: Name, Only: []tools.Via{tools.ViaAPI, tools.ViaWeb, tools.ViaCLI}, Tools: slices.Concat(
 		tokenTools(o),
 		stopTools(o),
 		runTools(o),

@@ -81,7 +81,7 @@ func tokenTools(o *office.Office) []kit.Declaration {
 			Description: "Creates a named token for yourself. A token cannot create another, so this takes a signed-in browser or the command line.",
 			Permission:  policy.AccountManage,
 			Target:      kit.Own[TokenCreateInput](),
-			Only:        []tools.Via{"web", "cli"},
+			Only:        []tools.Via{tools.ViaWeb, tools.ViaCLI},
 			Write: func(tx *kit.Tx, in *TokenCreateInput) (NewToken, error) {
 				owner, err := in.account(tx.View)
 				if err != nil {

@@ -67,6 +67,9 @@ func (a Authority) Reading(r ledger.Reader, req *tools.Request) (*View, error) {
 func (a Authority) Writing(store *ledger.Tx, req *tools.Request) (*Tx, *View, error) {
 	tx := a.Office.Store.Writing(req.Context, store, session.Identity{})
 	err := identify(tx.View, req)
+	if req.Finishing {
+		return tx, tx.View, nil
+	}
 	if err == nil && tx.IsAgent() {
 		err = runs.MayWork(tx.View, tx.Me)
 	}
@@ -83,10 +86,12 @@ func Local(osUser, actedFor string, account people.ID) tools.Caller {
 	return tools.Caller{Actor: "system:cli", Kind: LocalKind, OSUser: osUser, For: actedFor, Account: string(account)}
 }
 
-var viaNames = map[tools.Via]string{"mcp": "office MCP", "api": "office API", "web": "office web pages", "cli": "office command line"}
+var viaNames = map[tools.Via]string{
+	tools.ViaMCP: "office MCP", tools.ViaAPI: "office API", tools.ViaWeb: "office web pages", tools.ViaCLI: "office command line",
+}
 
-// identify gives a session its identity, if the credential and its owner are
-// still alive in that session's snapshot.
+// identify gives a session its identity. It fails if the credential or its
+// owner is no longer alive in that session's snapshot.
 func identify(v *View, req *tools.Request) error {
 	c := req.Caller
 	v.Identity = session.Identity{Actor: c.Actor, Via: viaNames[req.Via], Credential: c.Credential, OSUser: c.OSUser, For: c.For}
@@ -94,26 +99,25 @@ func identify(v *View, req *tools.Request) error {
 		return nil
 	}
 	me, ok := people.Get(v, people.ID(c.Account))
-	if !ok || !credentials.Admitted(v, me) {
+	if !ok {
+		v.Fail(errUnauthenticated)
 		return errUnauthenticated
 	}
 	v.Me = me
-	switch {
-	case c.Run != "":
-		run, ok := runs.Leased(v, runs.ID(c.Run))
-		if !ok {
-			return errUnauthenticated
-		}
+	alive := c.Kind == LocalKind
+	if run, ok := runs.Get(v, runs.ID(c.Run)); ok {
 		v.Run, v.Thread, v.Origin = run.ID, run.Thread, run.Origin
-	case c.Kind != LocalKind:
-		if t, _ := tokens.Get(v, c.Credential); !t.Live(v.Now()) {
-			return errUnauthenticated
-		}
+		alive = run.Leased(v.Now())
+	} else if t, ok := tokens.Get(v, c.Credential); ok {
+		alive = t.Live(v.Now())
 	}
 	if v.IsHuman() {
 		v.Origin.People = []people.ID{me.ID}
 	} else {
 		v.Lent = func(p perms.Permission) bool { return approvals.Lent(v, me.ID, v.Thread, p) }
+	}
+	if !alive || !credentials.Admitted(v, me) {
+		return errUnauthenticated
 	}
 	return nil
 }

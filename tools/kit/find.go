@@ -16,13 +16,11 @@ var (
 
 // Anywhere is the target of a list, which a grant on any scope may call. The
 // handler shows only what the caller may see.
-func Anywhere[In any]() Finder[In] {
-	return Finder[In]{Find: func(*View, *In) (tools.Target, error) { return anywhere, nil }}
-}
+func Anywhere[In any]() Finder[In] { return tools.Anywhere[*View, In]() }
 
 // Own is the target of a tool that acts on the caller's own account.
 func Own[In any]() Finder[In] {
-	return Finder[In]{Find: func(v *View, _ *In) (tools.Target, error) {
+	return Finder[In]{Public: true, Find: func(v *View, _ *In) (tools.Target, error) {
 		return tools.Target{ID: v.Actor, In: perms.Anywhere()}, nil
 	}}
 }

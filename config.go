@@ -1,0 +1,103 @@
+package officed
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"maps"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/officed/officed/ledger"
+	"github.com/officed/officed/office"
+	"github.com/officed/officed/office/policy"
+	"github.com/officed/officed/office/policy/repo"
+	"github.com/officed/officed/office/runners/demo"
+	"github.com/officed/officed/office/runs"
+	"github.com/officed/officed/tools/kit"
+)
+
+// DefaultURL is where an office is reached unless [Config] says otherwise.
+const DefaultURL = "http://127.0.0.1:7420"
+
+// Config says which office to open. Only Dir is needed.
+type Config struct {
+	// Dir is a folder that [Init] made.
+	Dir string
+	// URL is where people reach the office, with the path that it is mounted
+	// under. Requests for another host, apart from loopback, are refused.
+	URL string
+	// RateLimit is the calls a second that one credential may make, with a
+	// burst of ten seconds' worth. Zero means 50, and negative no limit.
+	RateLimit float64
+	// Logger defaults to [slog.Default].
+	Logger *slog.Logger
+	// Runners adds runtimes, by the name that agents' files give. The runtimes
+	// demo and external are always there.
+	Runners map[string]runs.Runner
+	// Tools adds tools to the tables "human", "agent" and "admin". Permissions
+	// and Capabilities declare what they take of people and of agents.
+	Tools        map[string][]kit.Declaration
+	Permissions  []policy.Permission
+	Capabilities []policy.Capability
+	// Witnesses cosign the ledger's anchors.
+	Witnesses []ledger.Witness
+	// Idle opens the office for calls only: no run starts and no timer fires.
+	Idle bool
+}
+
+// office fills in the defaults, and returns the office's part of the
+// configuration and the path that the server is mounted under.
+func (c Config) office() (cfg office.Config, base string, err error) {
+	if err := Exists(c.Dir); err != nil {
+		return cfg, "", err
+	}
+	public := strings.TrimRight(cmp.Or(c.URL, DefaultURL), "/")
+	u, err := url.Parse(public)
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil || strings.ContainsAny(public, "?#") {
+		return cfg, "", errors.New("the office's URL must be http:// or https://, a host, and at most a path")
+	}
+	runners := map[string]runs.Runner{policy.RuntimeDemo: demo.Runner{}}
+	maps.Copy(runners, c.Runners)
+	return office.Config{
+		Dir: c.Dir, URL: public, Logger: cmp.Or(c.Logger, slog.Default()), Runners: runners,
+		Permissions: c.Permissions, Capabilities: c.Capabilities, Witnesses: c.Witnesses,
+	}, u.Path, nil
+}
+
+// ErrNoOffice means that a folder holds no office.
+var ErrNoOffice = errors.New("there is no office")
+
+// Exists returns nil if a folder holds an office, and else [ErrNoOffice] or
+// why that cannot be told.
+func Exists(dir string) error {
+	if dir == "" {
+		return fmt.Errorf("%w: no folder was named", ErrNoOffice)
+	}
+	_, err := os.Stat(filepath.Join(dir, office.PolicyDir))
+	if errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%w in %s", ErrNoOffice, dir)
+	}
+	return err
+}
+
+// Seed describes a new office.
+type Seed = repo.Seed
+
+// Init makes an office's folder, private to its user, with one owner and some
+// role templates. It fails with [fs.ErrExist] where there is an office already.
+func Init(dir string, seed Seed) error {
+	for _, name := range []string{office.PolicyDir, office.StoreFile} {
+		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
+			return fmt.Errorf("%s: %w", filepath.Join(dir, name), fs.ErrExist)
+		}
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	return repo.Init(filepath.Join(dir, office.PolicyDir), seed)
+}

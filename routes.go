@@ -1,0 +1,49 @@
+package officed
+
+import (
+	"io"
+	"net/http"
+	"strings"
+
+	"github.com/officed/officed/ledger"
+	"github.com/officed/officed/tools"
+	"github.com/officed/officed/tools/agent"
+	"github.com/officed/officed/tools/human"
+)
+
+// routes never redirects, since MCP clients drop their token when it does.
+// The base path may have been stripped already, by a mux or a proxy.
+func (s *Server) routes(base string) http.Handler {
+	exact := map[string]http.Handler{
+		"/mcp/human": s.Gate.MCP(human.Name),
+		"/mcp":       s.Gate.MCP(agent.Name),
+		"/healthz":   http.HandlerFunc(healthy),
+		"/readyz":    http.HandlerFunc(s.ready),
+	}
+	api, rest := s.Gate.API(), tools.NotFoundHandler()
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		path := r.URL.Path
+		if inner, ok := strings.CutPrefix(path, base); ok && (inner == "" || inner[0] == '/') {
+			path = inner
+		}
+		switch h := exact[strings.TrimSuffix(path, "/")]; {
+		case h != nil:
+			h.ServeHTTP(w, r)
+		case strings.HasPrefix(path, "/api/v1/"):
+			api.ServeHTTP(w, r)
+		default:
+			rest.ServeHTTP(w, r)
+		}
+	})
+}
+
+func healthy(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") }
+
+// ready says whether the ledger takes writes. Without them no call is served.
+func (s *Server) ready(w http.ResponseWriter, r *http.Request) {
+	if s.Office.Ledger.Update(r.Context(), func(*ledger.Tx) error { return nil }) != nil {
+		http.Error(w, "the ledger cannot record", http.StatusServiceUnavailable)
+		return
+	}
+	healthy(w, r)
+}

@@ -1,0 +1,114 @@
+package officed
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+
+	"github.com/officed/officed/office"
+	"github.com/officed/officed/office/runs"
+	"github.com/officed/officed/tools"
+	"github.com/officed/officed/tools/admin"
+	"github.com/officed/officed/tools/agent"
+	"github.com/officed/officed/tools/human"
+	"github.com/officed/officed/tools/kit"
+)
+
+// Server is an open office and its endpoints.
+type Server struct {
+	Office *office.Office
+	// Gate makes calls in process, checked and recorded like any other.
+	Gate *tools.Gate
+	http.Handler
+}
+
+// Open opens the office in cfg.Dir and sets its agents to work. It fails at
+// once if another process has the folder open, or if the policy is invalid.
+func Open(cfg Config) (_ *Server, err error) {
+	officeConfig, base, err := cfg.office()
+	if err != nil {
+		return nil, err
+	}
+	ctx := context.Background()
+	o, err := office.Open(ctx, officeConfig)
+	if err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, o.Close())
+		}
+	}()
+	all, err := tables(o, cfg.Tools)
+	if err != nil {
+		return nil, err
+	}
+	authority := kit.Authority{Office: o}
+	gate, err := tools.NewGate(tools.Config[*kit.View, *kit.Tx]{
+		Ledger: o.Ledger, Authority: authority, Tables: all, URL: o.URL, RateLimit: cfg.RateLimit, Logger: officeConfig.Logger,
+	})
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{Office: o, Gate: gate}
+	s.Handler = s.routes(base)
+	if cfg.Idle {
+		return s, nil
+	}
+	return s, o.Start(ctx, runGate{gate, authority})
+}
+
+// tables returns the built-in tables of tools, with an embedder's added.
+func tables(o *office.Office, more map[string][]kit.Declaration) ([]kit.Table, error) {
+	all := []kit.Table{human.Table(o), agent.Table(o), admin.Table(o)}
+	for name, extra := range more {
+		i := slices.IndexFunc(all, func(t kit.Table) bool { return t.Name == name })
+		if i < 0 {
+			return nil, fmt.Errorf("there is no table of tools named %q", name)
+		}
+		all[i].Tools = append(all[i].Tools, extra...)
+	}
+	return all, nil
+}
+
+// Drain makes calls that wait reply at once. Give it to
+// [http.Server.RegisterOnShutdown].
+func (s *Server) Drain() { s.Gate.Drain() }
+
+// Close gives running runs and calls a few seconds to end, anchors the ledger
+// and releases the folder.
+func (s *Server) Close() error {
+	s.Drain()
+	s.Office.Stop()
+	return errors.Join(s.Gate.Close(), s.Office.Close())
+}
+
+// runGate leads a run's calls through the gate.
+type runGate struct {
+	gate      *tools.Gate
+	authority kit.Authority
+}
+
+func (g runGate) Tools(ctx context.Context, token string) ([]runs.Tool, error) {
+	caller, err := g.authority.Authenticate(ctx, agent.Name, token)
+	if err != nil {
+		return nil, err
+	}
+	infos, err := g.gate.List(ctx, caller, tools.ViaRun, agent.Name)
+	list := make([]runs.Tool, len(infos))
+	for i, info := range infos {
+		list[i] = runs.Tool{Name: info.Name, Description: info.Description, InputSchema: info.InputSchema}
+	}
+	return list, err
+}
+
+func (g runGate) Call(ctx context.Context, token, tool string, args []byte) ([]byte, error) {
+	caller, err := g.authority.Authenticate(ctx, agent.Name, token)
+	if err != nil {
+		return nil, err
+	}
+	result, err := g.gate.Call(ctx, caller, tools.ViaRun, agent.Name, tool, args)
+	return result.JSON, err
+}
