@@ -85,7 +85,7 @@ func (s *Server) Close() error {
 	return errors.Join(s.Gate.Close(), s.Office.Close())
 }
 
-// runGate leads a run's calls through the gate.
+// runGate leads a run's calls through the gate, as if they came to /mcp.
 type runGate struct {
 	gate      *tools.Gate
 	authority kit.Authority
@@ -96,7 +96,7 @@ func (g runGate) Tools(ctx context.Context, token string) ([]runs.Tool, error) {
 	if err != nil {
 		return nil, err
 	}
-	infos, err := g.gate.List(ctx, caller, tools.ViaRun, agent.Name)
+	infos, err := g.gate.List(ctx, caller, tools.ViaMCP, agent.Name)
 	list := make([]runs.Tool, len(infos))
 	for i, info := range infos {
 		list[i] = runs.Tool{Name: info.Name, Description: info.Description, InputSchema: info.InputSchema}
@@ -109,6 +109,6 @@ func (g runGate) Call(ctx context.Context, token, tool string, args []byte) ([]b
 	if err != nil {
 		return nil, err
 	}
-	result, err := g.gate.Call(ctx, caller, tools.ViaRun, agent.Name, tool, args)
+	result, err := g.gate.Call(ctx, caller, tools.ViaMCP, agent.Name, tool, args)
 	return result.JSON, err
 }

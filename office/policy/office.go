@@ -19,6 +19,8 @@ type Office struct {
 	Budget money.USD
 	// TwoPerson stops admins and owners from approving what they set off.
 	TwoPerson bool
+	// MaxRuns and MaxRunsPerAgent bound the runs that are running at once.
+	MaxRuns, MaxRunsPerAgent int
 	// Providers always has anthropic and openai.
 	Providers map[string]Provider
 	// DepartmentBudgets holds the daily budgets of the departments that have one.
@@ -52,6 +54,7 @@ type Price struct{ Input, Output, CacheRead, CacheWrite money.USD }
 
 func newOffice() Office {
 	return Office{
+		MaxRuns: 64, MaxRunsPerAgent: 4,
 		Location: time.UTC, Budget: 50 * money.Dollar, Providers: maps.Clone(builtInProviders),
 		DepartmentBudgets: map[string]money.USD{}, defaults: layer{file: OfficeFile},
 	}
@@ -71,6 +74,9 @@ var officeMapping = newMapping(keys[Office]{
 	"defaults":           func(o *Office, v value) { o.defaults.read(defaultsMapping, v) },
 	"departments":        (*Office).readDepartments,
 	"providers":          (*Office).readProviders,
+
+	"max_concurrent_runs":           func(o *Office, v value) { o.MaxRuns = readCount(v) },
+	"max_concurrent_runs_per_agent": func(o *Office, v value) { o.MaxRunsPerAgent = readCount(v) },
 }, "name")
 
 func readLocation(v value) *time.Location {
