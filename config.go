@@ -48,6 +48,9 @@ type Config struct {
 	Witnesses []ledger.Witness
 	// Idle opens the office for calls only: no run starts and no timer fires.
 	Idle bool
+	// Unwatched makes policy files other than access.yaml wait for
+	// Office.Policy.Reload, and starts no watcher.
+	Unwatched bool
 }
 
 // office fills in the defaults, and returns the office's part of the
@@ -65,7 +68,7 @@ func (c Config) office() (cfg office.Config, base string, err error) {
 	maps.Copy(runners, c.Runners)
 	return office.Config{
 		Dir: c.Dir, URL: public, Logger: cmp.Or(c.Logger, slog.Default()), Runners: runners,
-		Permissions: c.Permissions, Capabilities: c.Capabilities, Witnesses: c.Witnesses,
+		Permissions: c.Permissions, Capabilities: c.Capabilities, Witnesses: c.Witnesses, Unwatched: c.Unwatched,
 	}, u.Path, nil
 }
 

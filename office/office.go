@@ -45,6 +45,8 @@ type Config struct {
 	Permissions  []policy.Permission
 	Capabilities []policy.Capability
 	Witnesses    []ledger.Witness
+	// Unwatched leaves out the watcher of the policy's files.
+	Unwatched bool
 }
 
 // Office is an open workspace.
@@ -92,7 +94,7 @@ func Open(ctx context.Context, cfg Config) (_ *Office, err error) {
 		return nil, err
 	}
 	o.Policy, err = live.Open(ctx, live.Config{
-		Ledger: o.Ledger, Dir: filepath.Join(cfg.Dir, PolicyDir), Logger: cfg.Logger, OnLoad: o.loaded,
+		Ledger: o.Ledger, Dir: filepath.Join(cfg.Dir, PolicyDir), Logger: cfg.Logger, OnLoad: o.loaded, Unwatched: cfg.Unwatched,
 		Options: policy.Options{
 			Runtimes:    slices.AppendSeq([]string{}, maps.Keys(cfg.Runners)),
 			Permissions: cfg.Permissions, Capabilities: cfg.Capabilities,

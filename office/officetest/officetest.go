@@ -67,7 +67,8 @@ type Options struct {
 	// unless it sets one.
 	Config officed.Config
 	// Serve puts the office on a loopback port, at [Office.URL]. Without it the
-	// office uses no network.
+	// office uses no network and watches no files, so it works in a
+	// testing/synctest bubble.
 	Serve bool
 }
 
@@ -101,7 +102,7 @@ func New(t testing.TB, opts Options) *Office {
 	}
 	require.NoError(t, officed.Init(o.Dir, officed.Seed{Name: "Test office", Owner: Owner, Files: files, Options: vocabulary}))
 
-	o.config.Dir = o.Dir
+	o.config.Dir, o.config.Unwatched = o.Dir, !opts.Serve
 	if o.config.RateLimit == 0 {
 		o.config.RateLimit = -1
 	}

@@ -70,7 +70,9 @@ func approvalTools(o *office.Office) []kit.Declaration {
 				owners := v.Owners(policy.ApprovalRead, in.Agent)
 				out.Items, out.NextCursor, err = session.Paginate(v, session.Page{Query: table.Key("windows", in.Agent), Limit: in.Limit, Cursor: in.Cursor},
 					func(after string) iter.Seq2[string, *approvals.Window] { return approvals.Windows(v, owners, after) },
-					func(w *approvals.Window) Window { return Window{w.ID, people.Handle(v, w.Agent), w.Capability, w.Until} })
+					func(w *approvals.Window) Window {
+						return Window{w.ID, people.Handle(v, w.Agent), w.Capability, w.Until}
+					})
 				return out, err
 			},
 		},

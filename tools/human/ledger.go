@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/officed/officed/ledger"
 	"github.com/officed/officed/office"
 	"github.com/officed/officed/office/policy"
@@ -21,9 +23,19 @@ type QueryInput struct {
 	Limit     int       `json:"limit" default:"50" min:"1" max:"200" doc:"The most entries to return."`
 }
 
+// Entry is one entry of the ledger.
+type Entry struct {
+	Seq    uint64         `json:"seq"`
+	Time   time.Time      `json:"time"`
+	Actor  string         `json:"actor"`
+	Action string         `json:"action"`
+	Target string         `json:"target"`
+	Data   jsontext.Value `json:"data"`
+}
+
 // Entries is the result of ledger_query.
 type Entries struct {
-	Entries []ledger.Entry `json:"entries"`
+	Entries []Entry `json:"entries"`
 }
 
 func ledgerQuery(o *office.Office) kit.Declaration {
@@ -34,9 +46,13 @@ func ledgerQuery(o *office.Office) kit.Declaration {
 		Permission:  policy.LedgerRead,
 		Detached: func(_ *kit.View, in *QueryInput) (func(context.Context) (Entries, error), error) {
 			return func(ctx context.Context) (out Entries, err error) {
-				out.Entries, err = o.Ledger.Query(ctx, ledger.Query{
+				found, err := o.Ledger.Query(ctx, ledger.Query{
 					Actor: in.Actor, Action: in.Action, Target: in.Target, Since: in.Since, Until: in.Until, BeforeSeq: in.BeforeSeq, Limit: in.Limit,
 				})
+				out.Entries = make([]Entry, len(found))
+				for i, e := range found {
+					out.Entries[i] = Entry{e.Seq, e.Time, e.Actor, e.Action, e.Target, e.Data}
+				}
 				return out, err
 			}, nil
 		},
