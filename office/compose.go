@@ -2,8 +2,10 @@ package office
 
 import (
 	"github.com/officed/officed/office/approvals"
+	"github.com/officed/officed/office/chat"
 	"github.com/officed/officed/office/internal/timers"
 	"github.com/officed/officed/office/mail"
+	"github.com/officed/officed/office/notifications"
 	"github.com/officed/officed/office/runs"
 )
 
@@ -17,6 +19,8 @@ func (o *Office) compose(cfg Config) error {
 	o.Approvals = approvals.New(o.Runs, o.clock)
 	o.leavers = append(o.leavers, o.Runs.Retire, o.Approvals.Retire)
 	o.Mail = mail.New(o.Runs)
+	o.Chats = chat.New(o.Runs)
+	o.Runs.OnExternal(notifications.Notify)
 
 	return nil
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/officed/officed/ledger"
 	"github.com/officed/officed/office/approvals"
+	"github.com/officed/officed/office/chat"
 	"github.com/officed/officed/office/credentials"
 	"github.com/officed/officed/office/internal/timers"
 	"github.com/officed/officed/office/mail"
@@ -61,6 +62,7 @@ type Office struct {
 	Runs      *runs.Runs
 	Approvals *approvals.Queue
 	Mail      *mail.Post
+	Chats     *chat.Chats
 
 	clock *timers.Clock
 	// workers run from Start until Stop.

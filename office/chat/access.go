@@ -36,7 +36,9 @@ func MayRead(v *session.View, c *Chat) bool {
 	})
 }
 
-func readsGroups(v *session.View) bool { return v.IsAgent() || v.Can(policy.ChatRead, perms.Anywhere()) }
+func readsGroups(v *session.View) bool {
+	return v.IsAgent() || v.Can(policy.ChatRead, perms.Anywhere())
+}
 
 func soleSponsor(v *session.View) people.ID {
 	if len(v.Origin.People) != 1 {
