@@ -20,6 +20,7 @@ func Table(o *office.Office) kit.Table {
 		officeOverview(o),
 		agentsList,
 		agentGet,
+		agentChat(o),
 		runsList,
 		runGet(o),
 		approvalsList,
