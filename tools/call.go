@@ -62,8 +62,13 @@ func (c *call) serve(t *table, name string, args []byte) *Error {
 	return f
 }
 
-func (c *call) choose(t *table, name string) error {
+func (c *call) choose(t *table, name string) (err error) {
 	tool := t.byName[name]
+	if tool == nil && t.extra != nil {
+		if tool, err = t.extra(c, name); err != nil {
+			return err
+		}
+	}
 	if tool == nil {
 		return Errorf(NotFound, "unknown tool %.64q", name).Advise("List the tools, and call one of them.").Because("unknown_tool")
 	}
@@ -92,6 +97,9 @@ func readOnly[P ~string](tool string, permission P) *Error {
 }
 
 func (c *call) decode(args []byte) (err error) {
+	if c.tool.raw {
+		return c.decodeRaw(args)
+	}
 	bindings := make([]shape.Binding, 0, len(c.tool.inputs))
 	var values [len(c.tool.inputs)]reflect.Value
 	for i, in := range c.tool.inputs {

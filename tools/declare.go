@@ -23,6 +23,11 @@ type Tool[V, T Session, In, Out any] struct {
 	// the server.
 	Destructive, Idempotent, Outside bool
 
+	// Schema is the input schema of a tool whose In is a jsontext.Value, such
+	// as one that stands for another server's tool. The gate then checks only
+	// that the arguments are one JSON object, and takes no common fields.
+	Schema jsontext.Value
+
 	// Read runs on a snapshot, beside other reads.
 	Read func(V, *In) (Out, error)
 	// Detached is a read that returns its slow part, which runs once the
@@ -90,6 +95,11 @@ type Table[V, T Session] struct {
 	// Instructions are given to MCP clients when they connect.
 	Instructions string
 	Tools        []Declaration[V, T]
+	// Extra returns the further tools that one caller has. Their names may be
+	// up to 64 of A-Z, a-z, 0-9, _ and -. It runs on a snapshot of its own, for
+	// each list and for each call to a name that Tools lacks, so a tool's Target
+	// must check again that the caller has it. A wrong one is logged and left out.
+	Extra func(V) ([]Declaration[V, T], error)
 	// Only lists the interfaces that offer the table. Empty means all.
 	Only []Via
 	// Common is the zero value of a struct of fields that every tool accepts,
@@ -154,7 +164,7 @@ func (t Tool[V, T, In, Out]) declare() *handler[V, T] {
 			Name: t.Name, Title: t.Title, Description: t.Description, Permission: t.Permission,
 			TargetKind: t.Target.Kind, OfficeWide: t.Target.Find == nil, Interfaces: t.Only,
 			Destructive: t.Destructive, Idempotent: t.Idempotent, Outside: t.Outside, Waits: t.Wait != nil,
-			In: reflect.TypeFor[In](), Out: reflect.TypeFor[Out](),
+			In: reflect.TypeFor[In](), Out: reflect.TypeFor[Out](), InputSchema: t.Schema,
 		},
 		access: access{
 			permission: t.Permission, see: t.Target.See, kind: t.Target.Kind,

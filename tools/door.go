@@ -3,6 +3,7 @@ package tools
 import (
 	"cmp"
 	"context"
+	"errors"
 	"log/slog"
 	"sync"
 	"time"
@@ -25,6 +26,8 @@ type doorConfig struct {
 	maxInFlight  int
 	authenticate func(ctx context.Context, table, secret string) (Caller, error)
 	admit        func(context.Context, Caller) error
+	// closed, if set, runs at the end of Shutdown.
+	closed func() error
 }
 
 // door is what a Gate and a Guard share: letting requests in, turning them
@@ -109,7 +112,11 @@ func (d *door) Shutdown(ctx context.Context) error {
 		d.life.abort()
 		err = ctx.Err()
 	}
-	return cmp.Or(d.refused.close(), err)
+	err = errors.Join(err, d.refused.close())
+	if d.config.closed != nil {
+		err = errors.Join(err, d.config.closed())
+	}
+	return err
 }
 
 // Close is Shutdown with ten seconds to wait.

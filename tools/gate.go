@@ -59,8 +59,9 @@ type Gate struct {
 // engine is the part of a gate that knows the embedder's session types.
 type engine[V, T Session] struct {
 	*door
-	authority Authority[V, T]
-	table     Table[V, T]
+	authority           Authority[V, T]
+	table               Table[V, T]
+	common, commonWrite input
 }
 
 // NewGate checks every declaration, and reports all that are wrong.
@@ -79,7 +80,7 @@ func NewGate[V, T Session](cfg Config[V, T]) (*Gate, error) {
 	g := &Gate{door: d, tables: map[string]*table{}, name: cfg.Name, version: cfg.Version}
 	var errs []error
 	for _, decl := range cfg.Tables {
-		t, err := (&engine[V, T]{d, cfg.Authority, decl}).compile()
+		t, err := (&engine[V, T]{door: d, authority: cfg.Authority, table: decl}).compile()
 		if _, taken := g.tables[decl.Name]; taken {
 			err = fmt.Errorf("table %q is declared twice", decl.Name)
 		}

@@ -13,7 +13,11 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
-const metaRequestID = "officed/requestId"
+const (
+	metaRequestID = "officed/requestId"
+	// cachePrivate keeps one caller's result from being served to another.
+	cachePrivate = "private"
+)
 
 // MCP returns the stateless Streamable HTTP endpoint of a table. It does not
 // look at the path: mount it both with and without a trailing slash, since
@@ -28,7 +32,7 @@ func (g *Gate) MCP(name string) http.Handler {
 		Instructions: t.instructions,
 		// Without listChanged no client holds a request open to listen.
 		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}},
-		SetCacheable: func(_ context.Context, _ mcp.Request, c *mcp.Cacheable) { c.CacheScope = "private" },
+		SetCacheable: func(_ context.Context, _ mcp.Request, c *mcp.Cacheable) { c.CacheScope = cachePrivate },
 	})
 	e := endpoint{g, t}
 	server.AddReceivingMiddleware(e.middleware)
@@ -42,18 +46,23 @@ type endpoint struct {
 }
 
 func (e endpoint) middleware(next mcp.MethodHandler) mcp.MethodHandler {
-	return func(ctx context.Context, method string, req mcp.Request) (result mcp.Result, err error) {
+	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
 		p := arrive(ctx)
-		// The SDK runs this on a goroutine of its own, where a panic would end the process.
-		crash := protect(func() error {
-			result, err = e.handle(ctx, p, next, method, req)
-			return nil
-		})
-		if crash != nil {
-			return nil, protocolError(e.gate.explain(&p.Request, crash))
-		}
-		return result, err
+		return e.gate.survive(func() (mcp.Result, error) { return e.handle(ctx, p, next, method, req) })
 	}
+}
+
+// survive answers a panic as an error. The SDK runs middleware on a goroutine
+// of its own, where a panic would end the process.
+func (d *door) survive(handle func() (mcp.Result, error)) (result mcp.Result, err error) {
+	crash := protect(func() error {
+		result, err = handle()
+		return nil
+	})
+	if crash != nil {
+		return nil, protocolError(d.explain(&Request{}, crash))
+	}
+	return result, err
 }
 
 func (e endpoint) handle(ctx context.Context, p *post, next mcp.MethodHandler, method string, req mcp.Request) (mcp.Result, error) {

@@ -2,6 +2,7 @@ package tools
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/officed/officed/ledger"
@@ -20,9 +21,13 @@ func (e *engine[V, T]) view(ctx context.Context, r *Request, fn func(V) error) e
 	})
 }
 
-func (e *engine[V, T]) list(r *Request, all []*tool) (shown []*tool, err error) {
+func (e *engine[V, T]) list(r *Request, in *table) (shown []*tool, err error) {
 	err = e.view(r.Context, r, func(v V) error {
-		for _, t := range all {
+		extras, err := e.extras(v, in, func(string) bool { return true })
+		if err != nil {
+			return err
+		}
+		for _, t := range slices.Concat(in.tools, extras) {
 			if !t.offeredBy(r.Via) || r.Caller.ReadOnly && t.Kind != KindRead {
 				continue
 			}

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/officed/officed/tools/internal/shape"
 )
 
@@ -18,7 +20,10 @@ const (
 	unknownTool = "unknown"
 )
 
-var validName = regexp.MustCompile(`^[a-z][a-z0-9_]{0,39}$`)
+var (
+	validName      = regexp.MustCompile(`^[a-z][a-z0-9_]{0,39}$`)
+	validExtraName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)
+)
 
 // tool is a checked declaration.
 type tool struct {
@@ -27,6 +32,8 @@ type tool struct {
 	// inputs describes the tool's own input, then the table's Common and
 	// CommonWrite. Those that do not apply have no shape.
 	inputs [3]input
+	// raw means that the input is a jsontext.Value, and inputs is not used.
+	raw bool
 	// run takes a call from its decoded input to its result.
 	run func(*call) error
 }
@@ -46,15 +53,21 @@ type table struct {
 	byName             map[string]*tool
 	// list returns the tools to show to the request's caller.
 	list func(*Request) ([]*tool, error)
+	// extra, if set, returns the caller's own tool of that name, or nil.
+	extra func(c *call, name string) (*tool, error)
 }
 
 // compile checks a table and all of its declarations.
 func (e *engine[V, T]) compile() (*table, error) {
 	decl := &e.table
 	t := &table{name: decl.Name, instructions: decl.Instructions, only: decl.Only, byName: map[string]*tool{}}
-	t.list = func(r *Request) ([]*tool, error) { return e.list(r, t.tools) }
-	common, commonErr := describeInput(reflect.TypeOf(decl.Common))
-	commonWrite, commonWriteErr := describeInput(reflect.TypeOf(decl.CommonWrite))
+	t.list = func(r *Request) ([]*tool, error) { return e.list(r, t) }
+	if decl.Extra != nil {
+		t.extra = func(c *call, name string) (*tool, error) { return e.findExtra(c, t, name) }
+	}
+	var commonErr, commonWriteErr error
+	e.common, commonErr = describeInput(reflect.TypeOf(decl.Common))
+	e.commonWrite, commonWriteErr = describeInput(reflect.TypeOf(decl.CommonWrite))
 	errs := []error{commonErr, commonWriteErr, checkName(decl.Name), checkVias(decl.Only)}
 	if len(decl.Instructions) > maxProse {
 		errs = append(errs, fmt.Errorf("clients cut instructions at %d bytes", maxProse))
@@ -64,7 +77,7 @@ func (e *engine[V, T]) compile() (*table, error) {
 	}
 	for _, d := range decl.Tools {
 		h := d.declare()
-		err := e.bind(h, common, commonWrite)
+		err := errors.Join(checkName(h.Name), e.bind(h))
 		if err == nil && t.byName[h.Name] != nil {
 			err = errors.New("it is declared twice")
 		}
@@ -77,12 +90,12 @@ func (e *engine[V, T]) compile() (*table, error) {
 }
 
 // bind checks a declaration and completes its tool.
-func (e *engine[V, T]) bind(h *handler[V, T], common, commonWrite input) error {
+func (e *engine[V, T]) bind(h *handler[V, T]) error {
 	h.Table = e.table.Name
 	h.Description = requires(h.Description, h.Permission)
 	h.Uploads = reflect.PointerTo(h.In).Implements(reflect.TypeFor[uploader]())
 	h.Downloads = h.Out.Implements(reflect.TypeFor[downloader]())
-	if err := errors.Join(checkName(h.Name), checkVias(h.Interfaces), h.lint()); err != nil {
+	if err := errors.Join(checkVias(h.Interfaces), h.lint()); err != nil {
 		return err
 	}
 	only := h.Interfaces
@@ -93,10 +106,10 @@ func (e *engine[V, T]) bind(h *handler[V, T], common, commonWrite input) error {
 		return errors.New("no interface can offer it")
 	}
 	h.Kind, h.run = KindRead, func(c *call) error { return e.read(c, h) }
-	h.inputs[1] = common
+	h.inputs[1] = e.common
 	if h.write != nil || h.effect != nil {
 		h.Kind, h.run = KindWrite, func(c *call) error { return e.write(c, h) }
-		h.inputs[2] = commonWrite
+		h.inputs[2] = e.commonWrite
 	}
 	if h.effect != nil {
 		h.Kind = KindEffect
@@ -139,7 +152,19 @@ func (h *handler[V, T]) lint() error {
 }
 
 // describe derives the tool's schemas from its types.
-func (t *tool) describe() (err error) {
+func (t *tool) describe() error {
+	out, err := shape.Output(t.Out)
+	if err != nil {
+		return fmt.Errorf("output: %w", err)
+	}
+	if t.OutputSchema, err = shape.OutputSchema(out); err != nil {
+		return err
+	}
+	if t.raw = t.In == reflect.TypeFor[jsontext.Value](); t.raw {
+		return shape.CheckSchema(t.InputSchema)
+	} else if t.InputSchema != nil {
+		return errors.New("only a tool whose In is a jsontext.Value has a Schema")
+	}
 	if t.inputs[0], err = describeInput(t.In); err != nil {
 		return err
 	}
@@ -149,14 +174,7 @@ func (t *tool) describe() (err error) {
 			shapes = append(shapes, in.shape)
 		}
 	}
-	if t.InputSchema, err = shape.InputSchema(shapes...); err != nil {
-		return err
-	}
-	out, err := shape.Output(t.Out)
-	if err != nil {
-		return fmt.Errorf("output: %w", err)
-	}
-	t.OutputSchema, err = shape.OutputSchema(out)
+	t.InputSchema, err = shape.InputSchema(shapes...)
 	return err
 }
 

@@ -24,7 +24,7 @@ func (e *engine[V, T]) write(c *call, h *handler[V, T]) (err error) {
 		return c.setResult(h.write(session, c.input()))
 	}
 	if e.table.Intercept != nil {
-		if s.Arguments, err = c.in.Shape.Canonical(c.in.Value); err != nil {
+		if s.Arguments, err = c.canonical(); err != nil {
 			return err
 		}
 	}

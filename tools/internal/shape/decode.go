@@ -49,14 +49,31 @@ type Binding struct {
 // struct that has a field of its name, and must go to at least one. No
 // arguments at all, or null, stand for an empty object.
 func Decode(args []byte, into ...Binding) *Problem {
+	raw, p := object(args)
+	if p != nil {
+		return p
+	}
+	return decodeStructs(raw, into)
+}
+
+// Object returns the one valid JSON object that Decode would read from args.
+func Object(args []byte) (jsontext.Value, *Problem) {
+	raw, p := object(args)
+	if p != nil {
+		return nil, p
+	}
+	return raw, each(raw, func([]byte, jsontext.Value) *Problem { return nil })
+}
+
+func object(args []byte) (jsontext.Value, *Problem) {
 	raw := jsontext.Value(bytes.TrimSpace(args))
 	if len(raw) == 0 || string(raw) == "null" {
 		raw = jsontext.Value("{}")
 	}
 	if raw = unstring(raw); raw.Kind() != '{' {
-		return broken("must be a JSON object")
+		return nil, broken("must be a JSON object")
 	}
-	return decodeStructs(raw, into)
+	return raw, nil
 }
 
 func decodeStructs(raw jsontext.Value, into []Binding) *Problem {

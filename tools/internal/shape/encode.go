@@ -1,6 +1,7 @@
 package shape
 
 import (
+	"fmt"
 	"reflect"
 
 	"github.com/go-json-experiment/json"
@@ -14,7 +15,11 @@ func (s *Shape) Canonical(v reflect.Value) (jsontext.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Large integers stay exact, which RFC 8785 would round.
+	return Canonical(raw)
+}
+
+// Canonical respells JSON as RFC 8785 does, except that large integers stay exact.
+func Canonical(raw jsontext.Value) (jsontext.Value, error) {
 	return jsontext.AppendFormat(nil, raw, jsontext.ReorderRawObjects(true), jsontext.CanonicalizeRawFloats(true))
 }
 
@@ -48,11 +53,19 @@ func (s *Shape) plain(v reflect.Value) any {
 
 func (f *field) isSet(v reflect.Value) bool { return f.required || f.fallback != nil || !v.IsZero() }
 
-// maxRecorded is the size of the largest value that Recorded copies.
+// maxRecorded is the size of the largest value that is copied into an entry.
 const maxRecorded = 512
 
+// Bounded returns a small value as it is, and {"bytes": its size} for any other.
+func Bounded(value jsontext.Value) jsontext.Value {
+	if len(value) > maxRecorded {
+		return fmt.Appendf(nil, `{"bytes":%d}`, len(value))
+	}
+	return value
+}
+
 // Recorded returns an object of the fields tagged record:"true" that are set,
-// or nil if there are none. A large value is replaced by {"bytes": its size}.
+// or nil if there are none. Each value is [Bounded].
 func Recorded(from ...Binding) (jsontext.Value, error) {
 	var out jsontext.Value
 	for i, b := range from {
@@ -65,14 +78,11 @@ func Recorded(from ...Binding) (jsontext.Value, error) {
 				continue
 			}
 			raw, err := json.Marshal(f.plain(v), json.Deterministic(true))
-			if len(raw) > maxRecorded {
-				raw, err = json.Marshal(map[string]int{"bytes": len(raw)})
-			}
 			if err != nil {
 				return nil, err
 			}
 			out, _ = jsontext.AppendQuote(append(out, ','), f.name)
-			out = append(append(out, ':'), raw...)
+			out = append(append(out, ':'), Bounded(raw)...)
 		}
 	}
 	if out != nil {

@@ -1,6 +1,7 @@
 package shape
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -146,4 +147,20 @@ func (s *Shape) orNull(of *schema) *schema {
 		return of
 	}
 	return &schema{AnyOf: []*schema{of, {Type: "null"}}}
+}
+
+// CheckSchema refuses a foreign input schema that would make a client drop
+// every tool listed beside it.
+func CheckSchema(raw jsontext.Value) error {
+	var root struct {
+		Type       string                               `json:"type"`
+		Properties map[string]map[string]jsontext.Value `json:"properties"`
+		OneOf      jsontext.Value                       `json:"oneOf"`
+		AnyOf      jsontext.Value                       `json:"anyOf"`
+		AllOf      jsontext.Value                       `json:"allOf"`
+	}
+	if json.Unmarshal(raw, &root) != nil || root.Type != typeObject || root.OneOf != nil || root.AnyOf != nil || root.AllOf != nil {
+		return errors.New(`the schema must have the type "object", an object for each property, and no oneOf, anyOf or allOf at its root`)
+	}
+	return nil
 }

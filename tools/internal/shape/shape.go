@@ -84,7 +84,7 @@ func (b *builder) build(t reflect.Type) (*Shape, error) {
 	if t.Kind() == reflect.Pointer {
 		s.typ, s.nullable = t.Elem(), true
 	}
-	if err := s.describeOpaque(); err != nil || s.opaque {
+	if err := s.describeOpaque(b.input); err != nil || s.opaque {
 		return s, err
 	}
 	var err error
@@ -113,7 +113,7 @@ func (b *builder) build(t reflect.Type) (*Shape, error) {
 }
 
 // describeOpaque recognises the types whose insides the schema does not show.
-func (s *Shape) describeOpaque() error {
+func (s *Shape) describeOpaque(input bool) error {
 	t := s.typ
 	switch {
 	case implements[typed](t):
@@ -130,7 +130,10 @@ func (s *Shape) describeOpaque() error {
 	case t.Kind() == reflect.Map && t.Elem().Kind() == reflect.Interface:
 		s.json = typeObject
 	case implements[json.Marshaler](t) || implements[json.MarshalerTo](t):
-		return fmt.Errorf("%v encodes itself, so it needs a JSONType method", t)
+		if input || !encodesAsObject(t) {
+			return fmt.Errorf("%v encodes itself, so it needs a JSONType method", t)
+		}
+		s.json = typeObject
 	case implements[encoding.TextMarshaler](t) || implements[encoding.TextUnmarshaler](t):
 		s.json = typeString
 	case (t.Kind() == reflect.Slice || t.Kind() == reflect.Array) && t.Elem() == reflect.TypeFor[byte]():
@@ -138,6 +141,11 @@ func (s *Shape) describeOpaque() error {
 	}
 	s.opaque = s.json != ""
 	return nil
+}
+
+func encodesAsObject(t reflect.Type) bool {
+	raw, err := json.Marshal(reflect.New(t).Interface())
+	return t.Kind() == reflect.Struct && err == nil && jsontext.Value(raw).Kind() == '{'
 }
 
 func (b *builder) buildStruct(s *Shape) error {
