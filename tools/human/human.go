@@ -21,6 +21,7 @@ func Table(o *office.Office) kit.Table {
 		agentsList,
 		agentGet,
 		agentChat(o),
+		mailSend(o),
 		runsList,
 		runGet(o),
 		approvalsList,
