@@ -94,13 +94,15 @@ func (v *View) Today() string { return v.Now().In(v.Policy.Office.Location).Form
 type Tx struct {
 	*View
 	Store *ledger.Tx
+
+	declared *Declared
 }
 
 // As returns a session on the same transaction for another actor.
 func (tx *Tx) As(id Identity) *Tx {
 	v := *tx.View
 	v.Identity = id
-	return &Tx{View: &v, Store: tx.Store}
+	return &Tx{View: &v, Store: tx.Store, declared: tx.declared}
 }
 
 // Record appends an entry in the actor's name. data is nil or a struct. It
