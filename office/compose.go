@@ -6,6 +6,7 @@ import (
 	"github.com/officed/officed/office/internal/timers"
 	"github.com/officed/officed/office/mail"
 	"github.com/officed/officed/office/notifications"
+	"github.com/officed/officed/office/outbox"
 	"github.com/officed/officed/office/runs"
 )
 
@@ -18,6 +19,8 @@ func (o *Office) compose(cfg Config) error {
 	o.Runs = runs.New(o.Store, cfg.Runners)
 	o.Approvals = approvals.New(o.Runs, o.clock)
 	o.leavers = append(o.leavers, o.Runs.Retire, o.Approvals.Retire)
+	o.Outbox = outbox.New(o.Store, o.Secrets)
+	o.Go(o.Outbox.Run)
 	o.Mail = mail.New(o.Runs)
 	o.Chats = chat.New(o.Runs)
 	o.Runs.OnExternal(notifications.Notify)

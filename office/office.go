@@ -20,6 +20,7 @@ import (
 	"github.com/officed/officed/office/credentials"
 	"github.com/officed/officed/office/internal/timers"
 	"github.com/officed/officed/office/mail"
+	"github.com/officed/officed/office/outbox"
 	"github.com/officed/officed/office/people"
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/office/policy/live"
@@ -62,6 +63,7 @@ type Office struct {
 	Runs      *runs.Runs
 	Approvals *approvals.Queue
 	Mail      *mail.Post
+	Outbox    *outbox.Outbox
 	Chats     *chat.Chats
 
 	clock *timers.Clock

@@ -25,6 +25,9 @@ type Office struct {
 	Providers map[string]Provider
 	// DepartmentBudgets holds the daily budgets of the departments that have one.
 	DepartmentBudgets map[string]money.USD
+	Mail              Mail
+	// SMTP is nil if the office sends no email.
+	SMTP *SMTP
 
 	departments []string // those that exist even with no agent
 	defaults    layer
@@ -57,6 +60,7 @@ func newOffice() Office {
 		MaxRuns: 64, MaxRunsPerAgent: 4,
 		Location: time.UTC, Budget: 50 * money.Dollar, Providers: maps.Clone(builtInProviders),
 		DepartmentBudgets: map[string]money.USD{}, defaults: layer{file: OfficeFile},
+		Mail: defaultMail,
 	}
 }
 
@@ -72,6 +76,8 @@ var officeMapping = newMapping(keys[Office]{
 	"budget_usd_per_day": func(o *Office, v value) { o.Budget = readMoney(v) },
 	"two_person":         func(o *Office, v value) { o.TwoPerson = v.Bool() },
 	"defaults":           func(o *Office, v value) { o.defaults.read(defaultsMapping, v) },
+	"mail":               func(o *Office, v value) { mailMapping.read(&o.Mail, v) },
+	"smtp":               func(o *Office, v value) { o.SMTP = readSMTP(v) },
 	"departments":        (*Office).readDepartments,
 	"providers":          (*Office).readProviders,
 
