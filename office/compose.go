@@ -7,6 +7,8 @@ import (
 	"github.com/officed/officed/office/mail"
 	"github.com/officed/officed/office/notifications"
 	"github.com/officed/officed/office/outbox"
+	"github.com/officed/officed/office/policy/live"
+	"github.com/officed/officed/office/proposals"
 	"github.com/officed/officed/office/runs"
 )
 
@@ -15,6 +17,10 @@ import (
 func (o *Office) compose(cfg Config) error {
 	o.clock = timers.New(o.Store)
 	o.Go(o.clock.Run)
+
+	o.Proposals = proposals.New(o.Store, func() *live.Policy { return o.Policy })
+	o.Go(o.Proposals.Run)
+	o.leavers = append(o.leavers, o.Proposals.Retire)
 
 	o.Runs = runs.New(o.Store, cfg.Runners)
 	o.Approvals = approvals.New(o.Runs, o.clock)

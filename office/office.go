@@ -24,6 +24,7 @@ import (
 	"github.com/officed/officed/office/people"
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/office/policy/live"
+	"github.com/officed/officed/office/proposals"
 	"github.com/officed/officed/office/runs"
 	"github.com/officed/officed/office/secrets"
 	"github.com/officed/officed/office/session"
@@ -62,6 +63,7 @@ type Office struct {
 	Secrets   *secrets.Box
 	Runs      *runs.Runs
 	Approvals *approvals.Queue
+	Proposals *proposals.Desk
 	Mail      *mail.Post
 	Outbox    *outbox.Outbox
 	Chats     *chat.Chats

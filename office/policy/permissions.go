@@ -48,6 +48,7 @@ const (
 	AgentPause        perms.Permission = "agent.pause"
 	ApprovalRequest   perms.Permission = "approval.request"
 	HirePropose       perms.Permission = "hire.propose"
+	ProposalRead      perms.Permission = "proposal.read"
 	ApprovalDecide    perms.Permission = "approval.decide"
 	PolicyMerge       perms.Permission = "policy.merge"
 	BudgetRaise       perms.Permission = "budget.raise"
@@ -92,6 +93,7 @@ var permissions = []Permission{
 	allow(AgentPause, "Pause and resume an agent", Lead),
 	allow(ApprovalRequest, "Ask for an approval on an agent's behalf", Lead),
 	allow(HirePropose, "Propose hiring, changing or retiring an agent", Lead),
+	allow(ProposalRead, "See proposals about agents, and the role templates", Lead, Auditor),
 	allow(ApprovalDecide, "Approve or deny requests", Approver),
 	allow(PolicyMerge, "Merge proposals", Approver),
 	allow(BudgetRaise, "Raise today's budget", Approver),

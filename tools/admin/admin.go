@@ -18,6 +18,11 @@ const Name = "admin"
 func Table(o *office.Office) kit.Table {
 	return kit.Table{Name: Name, Only: []tools.Via{tools.ViaAPI, tools.ViaWeb, tools.ViaCLI}, Tools: slices.Concat(
 		tokenTools(o),
+		proposalTools(o),
+		staffTools(o),
+		peopleTools(o),
+		ownershipTools(o),
+		policyTools(o),
 		stopTools(o),
 		runTools(o),
 		approvalTools(o),

@@ -26,6 +26,7 @@ func Table(o *office.Office) kit.Table {
 		runGet(o),
 		approvalsList,
 		approvalDecide(o),
+		hirePropose(o),
 		ledgerQuery(o),
 		ledgerVerify(o),
 	}}

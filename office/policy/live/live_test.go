@@ -238,11 +238,7 @@ func TestALastingAbsenceRemovesBeforeTheNextCall(t *testing.T) {
 		start := time.Now()
 		f.reload()
 		assert.Less(t, time.Since(start), time.Second/2)
-		require.NoError(t, f.cfg.Ledger.View(t.Context(), func(r ledger.Reader) error {
-			assert.True(t, live.Retired(r, "ada"))
-			assert.False(t, live.Retired(r, "bo"))
-			return nil
-		}))
+		assert.Equal(t, []string{"kim@example.com", "ada"}, f.removed)
 	})
 }
 
@@ -338,7 +334,9 @@ func TestTheWatcherFollowsFilesAndFolders(t *testing.T) {
 		require.NoError(t, os.Rename(f.path("new"), f.path("agents")))
 	}, knows("cy"))
 	f.await(func() { require.NoError(t, os.Remove(f.path("agents/bo.yaml"))) }, func(p *policy.Policy) bool { return !p.Knows("bo") })
-	f.await(func() { f.write(policy.AccessFile, onlySam+"  - {email: kim@example.com}\n  - {email: lee@example.com}\n") }, knows("lee@example.com"))
+	f.await(func() {
+		f.write(policy.AccessFile, onlySam+"  - {email: kim@example.com}\n  - {email: lee@example.com}\n")
+	}, knows("lee@example.com"))
 	require.NoError(t, f.live.Close())
 	assert.Equal(t, []string{"bo"}, f.removed)
 }

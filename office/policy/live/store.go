@@ -12,10 +12,9 @@ import (
 )
 
 const (
-	stateSpace   = "policy"
-	versionKey   = "version"
-	filesSpace   = "policy.files"
-	retiredSpace = "policy.retired"
+	stateSpace = "policy"
+	versionKey = "version"
+	filesSpace = "policy.files"
 
 	// keptVersions are held in memory, for snapshots that began before a load.
 	keptVersions = 3
@@ -67,9 +66,6 @@ func storedFiles(r ledger.Reader) policy.Files {
 	return files
 }
 
-// Retired reports whether an agent that was removed had a slug.
-func Retired(r ledger.Reader, slug string) bool { return r.Get(retiredSpace, slug) != nil }
-
 // store puts after in force, unless it is already, and records rejected files.
 func (l *Policy) store(ctx context.Context, before version, after *policy.Policy, rejected policy.Problems) error {
 	if after == before.policy && len(rejected) == 0 {
@@ -111,11 +107,6 @@ func (l *Policy) prepare(before version, after *policy.Policy) func(*ledger.Tx) 
 				tx.Delete(filesSpace, file)
 			} else {
 				tx.Put(filesSpace, file, data)
-			}
-		}
-		for _, c := range diff.Agents {
-			if c.After == nil {
-				tx.Put(retiredSpace, c.Slug, []byte{1})
 			}
 		}
 		tx.Append(event)

@@ -1,0 +1,41 @@
+package kit
+
+import (
+	"context"
+
+	"github.com/officed/officed/office"
+	"github.com/officed/officed/office/proposals"
+)
+
+// Propose is the whole of an effect that changes the policy. It files the
+// change, merges it too if merge is set and the caller may, and replies with
+// what show makes of the proposal.
+func Propose[Out any](o *office.Office, tx *Tx, c proposals.Change, reason string, merge bool, show func(*View, *proposals.Proposal) Out) (Act[Out], error) {
+	p, err := o.Proposals.Propose(tx, c, reason)
+	if err != nil {
+		return nil, err
+	}
+	if !merge {
+		return Settle(o, p.ID, show), nil
+	}
+	by := tx.Identity
+	return func(ctx context.Context) (Finish[Out], error) {
+		p, err := o.Proposals.Land(ctx, p.ID, by)
+		return shown(p, err, show)
+	}, nil
+}
+
+// Settle is the act of an effect that recorded an intent on a proposal.
+func Settle[Out any](o *office.Office, id proposals.ID, show func(*View, *proposals.Proposal) Out) Act[Out] {
+	return func(ctx context.Context) (Finish[Out], error) {
+		p, err := o.Proposals.Settle(ctx, id)
+		return shown(p, err, show)
+	}
+}
+
+func shown[Out any](p *proposals.Proposal, err error, show func(*View, *proposals.Proposal) Out) (Finish[Out], error) {
+	if err != nil {
+		return nil, err
+	}
+	return func(tx *Tx) (Out, error) { return show(tx.View, p), nil }, nil
+}
