@@ -61,8 +61,13 @@ func Mine(v *session.View, kind Kind, after string) iter.Seq2[string, *Chat] {
 }
 
 // With yields an agent's chats as [Mine] does: all of them for a person who
-// may read its transcripts, and for any other their own direct threads.
-func With(v *session.View, agent session.Agent, kind Kind, after string) iter.Seq2[string, *Chat] {
+// may read its transcripts, and for any other their own direct threads. An
+// unknown slug gives none.
+func With(v *session.View, slug string, kind Kind, after string) iter.Seq2[string, *Chat] {
+	agent, ok := v.Agent(slug)
+	if !ok {
+		return byActivity.Scan(v, table.Query{})
+	}
 	id := agent.Account.ID
 	if v.Can(policy.RunTranscriptRead, agent.Target()) {
 		return list(v, kind, shelf(id, Direct), shelf(id, Group), after)

@@ -121,6 +121,14 @@ type Entry struct {
 	Created time.Time   `json:"created"`
 }
 
+// RunAgent returns the agent of the run that an entry came from.
+func (e *Entry) RunAgent() people.ID {
+	if e.Kind == Notice {
+		return e.Names[0]
+	}
+	return e.Author
+}
+
 func (e *Entry) ref() string { return strconv.FormatUint(e.Position, 10) }
 
 // Topic fires when a chat gets an entry.

@@ -6,6 +6,7 @@ import (
 	"github.com/officed/officed/internal/fault"
 	"github.com/officed/officed/internal/table"
 	"github.com/officed/officed/internal/text"
+	"github.com/officed/officed/office/runs"
 	"github.com/officed/officed/office/session"
 )
 
@@ -25,22 +26,33 @@ func NewThread(tx *session.Tx, agent session.Agent) (*Chat, error) {
 	return c, nil
 }
 
-// LatestThread returns the acting person's most recently active direct thread
-// with an agent, and starts one if they have none.
-func LatestThread(tx *session.Tx, agent session.Agent) (*Chat, error) {
-	if c, ok := table.First(list(tx.View, Direct, pairShelf(tx.MyID(), agent.Account.ID), "", "")); ok {
-		return c, nil
-	}
-	return NewThread(tx, agent)
-}
-
 // OwnThread returns one of the acting person's direct threads with an agent.
-func OwnThread(v *session.View, agent session.Agent, id ID) (*Chat, error) {
-	c, ok := Get(v, id)
-	if !ok || c.Agent() != agent.Account.ID || !TakesPart(v, c) {
+// With no id that is the most recently active, or a new one if they have none.
+func OwnThread(tx *session.Tx, agent session.Agent, id ID) (*Chat, error) {
+	if id == "" {
+		if c, ok := table.First(list(tx.View, Direct, pairShelf(tx.MyID(), agent.Account.ID), "", "")); ok {
+			return c, nil
+		}
+		return NewThread(tx, agent)
+	}
+	c, ok := Get(tx, id)
+	if !ok || c.Agent() != agent.Account.ID || !TakesPart(tx.View, c) {
 		return nil, fault.New(fault.NotFound, "chat_id: you have no such thread with %s", agent.Slug)
 	}
 	return c, nil
+}
+
+// WorkThread returns the thread in which an agent works for the acting person:
+// that of [OwnThread], or none for an external agent, whose calls have none.
+func WorkThread(tx *session.Tx, agent session.Agent, id ID) (session.Thread, error) {
+	if runs.External(agent) {
+		return session.Thread{}, nil
+	}
+	c, err := OwnThread(tx, agent, id)
+	if err != nil {
+		return session.Thread{}, err
+	}
+	return c.Thread(), nil
 }
 
 func titleOf(message string) string {

@@ -45,6 +45,14 @@ type Woken struct {
 	Refusal error
 }
 
+// Reason is the text of the refusal, or "".
+func (w Woken) Reason() string {
+	if w.Refusal == nil {
+		return ""
+	}
+	return w.Refusal.Error()
+}
+
 // Sent is a message that was posted.
 type Sent struct {
 	Entry *Entry

@@ -58,8 +58,6 @@ func (in *ChatInput) thread(tx *kit.Tx, agent session.Agent) (*chat.Chat, error)
 		return nil, fault.New(fault.Invalid, "new_thread: give this or chat_id, not both")
 	case in.NewThread:
 		return chat.NewThread(tx, agent)
-	case in.ChatID != "":
-		return chat.OwnThread(tx.View, agent, in.ChatID)
 	}
-	return chat.LatestThread(tx, agent)
+	return chat.OwnThread(tx, agent, in.ChatID)
 }
