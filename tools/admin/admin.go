@@ -27,6 +27,8 @@ func Table(o *office.Office) kit.Table {
 		runTools(o),
 		approvalTools(o),
 		alertTools(),
+		chatTools(o),
+		profileTools(),
 	)}
 }
 

@@ -20,6 +20,9 @@ A timeout does not prove that a write failed. Give writes an operationId, and se
 // Table returns the tools for an office.
 func Table(o *office.Office) kit.Table {
 	return kit.Table{Name: Name, Instructions: instructions, Tools: slices.Concat(
+		accountTools(o),
+		chatTools(o),
+		notificationTools(),
 		approvalTools(o),
 	)}
 }
