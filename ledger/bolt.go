@@ -9,13 +9,16 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
 
 	"github.com/officed/officed/internal/durable"
+	"github.com/officed/officed/ledger/internal/boltcheck"
 )
 
 // stateBucket holds the callers' spaces, which keeps the root, rewritten by
@@ -27,6 +30,9 @@ type boltStore struct {
 	path   string
 	db     atomic.Pointer[bolt.DB]
 	failed atomic.Bool // a commit failed, and the file has not been reopened since
+
+	mu     sync.Mutex // held to reopen or close
+	closed bool
 }
 
 // OpenFileStore opens the default Store, a bbolt file, creating it if needed.
@@ -37,16 +43,44 @@ func OpenFileStore(path string) (Store, error) {
 			return nil, fmt.Errorf("ledger: create %s: %w", path, err)
 		}
 	}
-	return openBoltStore(path, false)
+	probe, err := inspectBolt(path, false)
+	if err != nil {
+		return nil, err
+	}
+	if err := probe.Close(); err != nil {
+		return nil, err
+	}
+	s, err := openBoltStore(path, false)
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
 }
 
-func openBoltStore(path string, readOnly bool) (Store, error) {
+func openBoltStore(path string, readOnly bool) (*boltStore, error) {
 	db, err := openBolt(path, readOnly)
 	if err != nil {
 		return nil, err
 	}
 	s := &boltStore{path: path}
 	s.db.Store(db)
+	return s, nil
+}
+
+// inspectBolt opens the file for reading, unless it has damage that would crash bbolt.
+func inspectBolt(path string, deep bool) (*boltStore, error) {
+	if info, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() == 0 {
+		return nil, fmt.Errorf("%w: %s is missing or empty", ErrDamaged, path)
+	}
+	s, err := openBoltStore(path, true)
+	if err != nil {
+		return nil, err
+	}
+	db := s.db.Load()
+	err = db.View(func(tx *bolt.Tx) error { return boltcheck.Check(path, db.Info().PageSize, tx.ID(), deep) })
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("%w: %s: %w", ErrDamaged, path, err), s.Close())
+	}
 	return s, nil
 }
 
@@ -85,15 +119,28 @@ func openBolt(path string, readOnly bool) (*bolt.DB, error) {
 		opts.InitialMmapSize = 1 << (bits.UintSize/8 + 26)
 	}
 	db, err := bolt.Open(path, 0o600, opts)
-	if errors.Is(err, bolterrors.ErrTimeout) {
+	var errno syscall.Errno
+	switch {
+	case err == nil:
+		return db, nil
+	case errors.Is(err, bolterrors.ErrTimeout):
 		return nil, fmt.Errorf("%w: %s", ErrLocked, path)
-	} else if err != nil {
+	case errors.As(err, &errno):
 		return nil, fmt.Errorf("ledger: open %s: %w", path, err)
 	}
-	return db, nil
+	return nil, fmt.Errorf("%w: %s: %w", ErrDamaged, path, err)
 }
 
-func (s *boltStore) Read(context.Context) (Snapshot, error) { return s.begin(false) }
+func (s *boltStore) Read(context.Context) (Snapshot, error) {
+	tx, err := s.begin(false)
+	if err != nil && s.failed.Load() {
+		if err := s.reopen(); err != nil {
+			return nil, err
+		}
+		return s.begin(false)
+	}
+	return tx, err
+}
 
 func (s *boltStore) Write(context.Context) (Batch, error) {
 	if s.failed.Load() {
@@ -106,6 +153,11 @@ func (s *boltStore) Write(context.Context) (Batch, error) {
 
 // reopen drops what bbolt remembers of a failed commit and reads the file afresh.
 func (s *boltStore) reopen() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed || !s.failed.Load() {
+		return nil
+	}
 	if err := s.db.Load().Close(); err != nil {
 		return err
 	}
@@ -129,7 +181,12 @@ func (s *boltStore) begin(write bool) (*boltTx, error) {
 	return &boltTx{store: s, tx: tx, now: time.Now()}, nil
 }
 
-func (s *boltStore) Close() error { return s.db.Load().Close() }
+func (s *boltStore) Close() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.closed = true
+	return s.db.Load().Close()
+}
 
 type boltTx struct {
 	store *boltStore
@@ -173,6 +230,20 @@ func (t *boltTx) createBucket(space string) (*bolt.Bucket, error) {
 		return nil, err
 	}
 	return state.CreateBucket([]byte(space))
+}
+
+func (t *boltTx) Spaces() (spaces []string, err error) {
+	add := func(name []byte) error {
+		spaces = append(spaces, string(name))
+		return nil
+	}
+	err = t.tx.ForEach(func(name []byte, b *bolt.Bucket) error {
+		if isOwnSpace(string(name)) {
+			return add(name)
+		}
+		return b.ForEachBucket(add)
+	})
+	return spaces, err
 }
 
 func (t *boltTx) Get(space, key string) ([]byte, error) {
@@ -222,7 +293,7 @@ func (t *boltTx) Commit(writes []Write, _ []string) error {
 	}
 	// Grow the file in step with its size, not by 16 MiB from the start.
 	t.tx.DB().AllocSize = int(min(max(t.tx.Size()/16, 128<<10), 16<<20))
-	if err := t.tx.Commit(); err != nil {
+	if err := guard(t.tx.Commit); err != nil {
 		t.store.failed.Store(true)
 		return err
 	}

@@ -139,12 +139,14 @@ func (l *Ledger) lead() {
 	defer l.release(g)
 
 	// The group outlives any one caller's context.
-	batch, err := l.store.Write(context.Background())
+	err := guard(func() (err error) {
+		g.batch, err = l.store.Write(context.Background())
+		return err
+	})
 	if err != nil {
-		g.fail(unavailable(err))
+		l.fail(g, unavailable(err))
 		return
 	}
-	g.batch = batch
 	defer l.finish(g)
 	g.run(g.requests[0])
 }
@@ -154,8 +156,7 @@ func (l *Ledger) finish(g *group) {
 		g.run(r)
 	}
 	if err := l.commit(g); err != nil {
-		l.log.Error("ledger commit failed", "error", err)
-		g.fail(err)
+		l.fail(g, err)
 		return
 	}
 	defer func() {
@@ -197,7 +198,11 @@ func (g *group) giveTurn(r *request, s signal) {
 
 // fail gives every request the commit's error. A function that had failed
 // applied nothing, but its verdict may rest on writes that are now in doubt.
-func (g *group) fail(err error) {
+func (l *Ledger) fail(g *group, err error) {
+	if !l.failing {
+		l.log.Error("the ledger cannot record", "error", err)
+	}
+	l.failing = true
 	for _, r := range g.requests {
 		if r.err == nil {
 			r.err = err
@@ -210,28 +215,37 @@ func (g *group) fail(err error) {
 // commit makes the group durable, and only then publishes its head.
 func (l *Ledger) commit(g *group) error {
 	defer g.batch.Close()
-	writes := g.writes(make([]Write, 0, len(g.bodies)+2))
 	var head Head
-	if len(g.bodies) > 0 {
-		old, err := readHead(g.batch)
-		if err != nil {
-			return unavailable(err)
+	writes := g.writes(make([]Write, 0, len(g.bodies)+2))
+	err := guard(func() (err error) {
+		if len(g.bodies) > 0 {
+			g.topics = append(g.topics, topicEntries)
+			head, writes, err = appendEntries(g.batch, g.bodies, writes)
+		} else if l.failing {
+			head, err = readHead(g.batch) // the failed commit may have landed
 		}
-		head, writes = old.extend(g.bodies, stampOf(g.batch.Now()), writes)
-		g.topics = append(g.topics, topicEntries)
+		return err
+	})
+	if err != nil {
+		return unavailable(err)
 	}
-	if len(writes) == 0 && len(g.topics) == 0 {
-		return nil
+	if len(writes) > 0 || len(g.topics) > 0 {
+		slices.Sort(g.topics)
+		g.topics = slices.Compact(g.topics)
+		err = guard(func() error { return g.batch.Commit(writes, g.topics) }) // the commit point
 	}
-	slices.Sort(g.topics)
-	g.topics = slices.Compact(g.topics)
-	if err := g.batch.Commit(writes, g.topics); errors.Is(err, ErrUnavailable) {
+	if errors.Is(err, ErrUnavailable) {
 		return err
 	} else if err != nil {
 		return fmt.Errorf("%w: %w", ErrUncertain, err)
 	}
 	if head.Seq > 0 {
 		l.head.Store(&head)
+	}
+	if l.failing {
+		l.failing = false
+		l.log.Info("the ledger's store is back")
+		l.watchers.fireAll()
 	}
 	return nil
 }

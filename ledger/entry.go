@@ -52,7 +52,8 @@ const (
 	hexLen     = 2 * sha256.Size
 	tailLen    = len(prevOpen) + hexLen + len(`"}`)
 	// frameLen is the most that a line adds to its body.
-	frameLen = len(`{"seq":18446744073709551615,"time":"",`) + len(timeLayout) + tailLen
+	frameLen    = len(`{"seq":18446744073709551615,"time":"",`) + len(timeLayout) + tailLen
+	maxLineSize = MaxEventSize + frameLen
 )
 
 // stamp is a time as entries spell it. Stamps sort as their times do.
@@ -145,7 +146,7 @@ type fields struct {
 // split finds the fields of a line by their fixed order, without decoding any.
 func (f *fields) split(line []byte) bool {
 	rest, ok := bytes.CutPrefix(line, []byte(`{"seq":`))
-	if !ok || len(rest) <= tailLen || rest[0] == '0' {
+	if !ok || len(rest) <= tailLen || len(line) > maxLineSize || rest[0] == '0' {
 		return false
 	}
 	rest, tail := rest[:len(rest)-tailLen], rest[len(rest)-tailLen:]

@@ -3,6 +3,7 @@ package ledger
 import (
 	"errors"
 	"fmt"
+	"runtime/debug"
 )
 
 var (
@@ -19,6 +20,18 @@ var (
 
 	errClosed = fmt.Errorf("%w: it is closed", ErrUnavailable)
 )
+
+// guard runs code that reads the store. bbolt answers a damaged page with a
+// panic or a memory fault, and guard turns both into ErrDamaged.
+func guard(fn func() error) (err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if p := recover(); p != nil {
+			err = fmt.Errorf("%w: the store is unreadable: %v", ErrDamaged, p)
+		}
+	}()
+	return fn()
+}
 
 func unavailable(err error) error {
 	if err == nil || errors.Is(err, ErrUnavailable) {

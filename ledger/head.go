@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"strconv"
+	"time"
 
 	"golang.org/x/mod/sumdb/tlog"
 )
@@ -39,7 +40,7 @@ func readHead(s Snapshot) (Head, error) {
 	if err != nil || size == nil && hash == nil {
 		return Head{}, err
 	}
-	if len(size) != 8 || len(hash) != tlog.HashSize {
+	if len(size) != 8 || size[0] != 0 || len(hash) != tlog.HashSize {
 		return Head{}, fmt.Errorf("%w: its head is unreadable", ErrDamaged)
 	}
 	return Head{binary.BigEndian.Uint64(size), tlog.Hash(hash)}, nil
@@ -59,26 +60,45 @@ func checkVersion(s Snapshot) error {
 	return nil
 }
 
-// extend chains bodies onto h, and returns the new head and the writes that store them.
-func (h Head) extend(bodies [][]byte, at stamp, writes []Write) (Head, []Write) {
-	if h.Seq == 0 {
-		writes = append(writes, Write{spaceEntries, keyVersion, []byte(strconv.Itoa(storeVersion))})
-	}
+// extend chains bodies onto h, and returns the new head and the lines.
+func (h Head) extend(bodies [][]byte, now time.Time) (Head, [][]byte) {
 	size := 0
 	for _, body := range bodies {
 		size += len(body) + frameLen
 	}
-	buf := make([]byte, 0, size)
+	buf, lines, at := make([]byte, 0, size), make([][]byte, len(bodies)), stampOf(now)
 	var hs hasher
-	for _, body := range bodies {
+	for i, body := range bodies {
 		h.Seq++
 		prev := hexOf(h.Hash)
 		line := appendLine(buf, h.Seq, at, body, prev[:])
-		buf = line[len(line):]
-		h.Hash = hs.leaf(line)
-		writes = append(writes, Write{spaceEntries, seqKey(h.Seq), line})
+		lines[i], buf, h.Hash = line, line[len(line):], hs.leaf(line)
 	}
-	return h, append(writes, Write{spaceEntries, keyHash, h.Hash[:]}, Write{spaceEntries, keySize, []byte(seqKey(h.Seq))})
+	return h, lines
+}
+
+// appendEntries adds to writes all that it takes to store bodies as the next entries.
+func appendEntries(s Snapshot, bodies [][]byte, writes []Write) (Head, []Write, error) {
+	old, err := readHead(s)
+	if err != nil {
+		return Head{}, nil, err
+	}
+	head, lines := old.extend(bodies, s.Now())
+	for i, line := range lines {
+		writes = append(writes, Write{spaceEntries, seqKey(old.Seq + 1 + uint64(i)), line})
+	}
+	writes = append(writes, Write{spaceEntries, keyHash, head.Hash[:]}, Write{spaceEntries, keySize, []byte(seqKey(head.Seq))})
+	if old.Seq == 0 {
+		writes = append(writes, Write{spaceEntries, keyVersion, []byte(strconv.Itoa(storeVersion))})
+	}
+	if head.Seq/segmentSize > old.Seq/segmentSize {
+		writes, err = seal(s, old.Seq, lines, writes)
+	}
+	return head, writes, err
+}
+
+func errNoSuchEntry(seq uint64) error {
+	return fmt.Errorf("%w: entry %d is missing or malformed", ErrDamaged, seq)
 }
 
 // scanEntries yields the stored lines from seq first to last, skipping any that are missing.

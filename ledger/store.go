@@ -27,6 +27,8 @@ type Snapshot interface {
 	// Scan yields the keys in r until yield returns false. Yield may itself
 	// call Get and Scan.
 	Scan(space string, r Range, yield func(key, value []byte) bool) error
+	// Spaces lists, in any order, at least the spaces that hold a key.
+	Spaces() ([]string, error)
 	// Now is the store's clock when the snapshot was opened.
 	Now() time.Time
 	Close()
@@ -50,6 +52,13 @@ type SharedStore interface {
 	// the topics of each commit by another process, and with none when it may
 	// have missed some, which wakes every watcher.
 	Listen(notify func(topics ...string))
+}
+
+// StoreWithBlobs is a Store that also keeps large content. With any other
+// Store, blobs are files under Config.Dir.
+type StoreWithBlobs interface {
+	Store
+	Blobs() BlobStore
 }
 
 // Write is one change to a Store. A nil Value deletes the key.
@@ -84,12 +93,11 @@ func (r Range) Bounds() (low, high string) {
 	return low, high
 }
 
-// The ledger's own spaces start with one "$". See userSpace.
+// The ledger's own spaces start with one "$". See also filterLevels and userSpace.
 const (
 	spaceEntries = "$entries"
 	spaceTree    = "$tree"
-	spaceIndex   = "$index"
-	spaceMeta    = "$meta"
+	spaceRows    = "$rows"
 )
 
 // userSpace is the stored name of a caller's space, which is never one of the ledger's own.

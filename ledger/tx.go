@@ -208,7 +208,8 @@ func (tx *Tx) Append(e Event) {
 
 // AfterCommit runs fn once the commit is durable, before Update returns. Such
 // functions run one at a time, in commit order and before the next commit
-// begins, so fn must be brief and must not call Update or Append.
+// begins, so fn must be brief and must not call Update or Append. After
+// [ErrUncertain] it does not run; every watcher is woken once the store is back.
 func (tx *Tx) AfterCommit(fn func()) { tx.hooks = append(tx.hooks, fn) }
 
 // Notify wakes the topic's watchers after the commit and its AfterCommit functions.

@@ -3,7 +3,6 @@ package ledgertest
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"math"
 	"slices"
@@ -16,18 +15,17 @@ import (
 // if the test has not done so, and the test fails unless it verifies.
 func New(t testing.TB) *ledger.Ledger {
 	t.Helper()
-	l, err := ledger.Open(ledger.Config{Dir: t.TempDir(), Logger: slog.New(slog.NewTextHandler(t.Output(), nil))})
+	cfg := ledger.Config{Dir: t.TempDir(), Logger: slog.New(slog.NewTextHandler(t.Output(), nil))}
+	l, err := ledger.Open(cfg)
 	if err != nil {
 		t.Fatalf("open a ledger: %v", err)
 	}
 	t.Cleanup(func() {
-		report, err := l.Verify(context.Background(), ledger.VerifyOptions{})
-		if !errors.Is(err, ledger.ErrUnavailable) {
-			check(t, report, err)
-		}
 		if err := l.Close(); err != nil {
 			t.Errorf("close the ledger: %v", err)
 		}
+		report, err := ledger.VerifyDir(context.Background(), cfg, ledger.VerifyOptions{})
+		check(t, report, err)
 	})
 	return l
 }

@@ -1,0 +1,192 @@
+package ledger
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+
+	"github.com/cespare/xxhash/v2"
+)
+
+// The index is append-only and has three levels. Each segment has rows: one
+// 32-bit fingerprint for each entry and column. Each run of 16 segments, and of
+// 256, has a Bloom filter of those fingerprints, so a query skips most runs with
+// one probe. A match is always confirmed against the entry.
+//
+// Every record begins with the earliest and latest time that it covers.
+const (
+	columnActor  = 0
+	columnTarget = 1
+	columnAction = 2 // the action's first dotted part; the next column has its first two, and so on
+	actionDepth  = 4
+	columns      = columnAction + actionDepth
+
+	timesSize  = 2 * len(stamp{})
+	columnSize = 4 * segmentSize
+	rowsSize   = timesSize + columns*columnSize
+
+	// A filter is stored in pieces, four to a page, and a probe reads one.
+	pieceWords       = 116
+	pieceSize        = timesSize + 8*pieceWords
+	piecesPerSegment = 4
+)
+
+type filterLevel struct {
+	space    string
+	segments uint64
+}
+
+var filterLevels = [...]filterLevel{{"$filter16", 16}, {"$filter256", 256}}
+
+// nameFingerprint covers only what follows the last colon, so that a name and
+// its bare id agree. It ignores the case of an email.
+func nameFingerprint(name []byte) uint32 {
+	name = name[bytes.LastIndexByte(name, ':')+1:]
+	if isEmail(name) {
+		name = foldASCII(name)
+	}
+	return uint32(xxhash.Sum64(name))
+}
+
+func isEmail(name []byte) bool { return bytes.IndexByte(name, '@') >= 0 }
+
+// foldASCII leaves other letters alone: stored fingerprints must not depend on a Unicode version.
+func foldASCII(s []byte) []byte {
+	copied := false
+	for i, c := range s {
+		if c-'A' < 26 {
+			if !copied {
+				s, copied = bytes.Clone(s), true
+			}
+			s[i] = c + 'a' - 'A'
+		}
+	}
+	return s
+}
+
+// actionFingerprints covers an action's first one, two, three and four parts.
+// It also says how many of them the action has.
+func actionFingerprints(action []byte) (prints [actionDepth]uint32, depth int) {
+	for end := 0; depth < actionDepth && end <= len(action); end++ {
+		if dot := bytes.IndexByte(action[end:], '.'); dot >= 0 {
+			end += dot
+		} else {
+			end = len(action)
+		}
+		prints[depth] = uint32(xxhash.Sum64(action[:end]))
+		depth++
+	}
+	return prints, depth
+}
+
+// times is the start of an index record.
+type times []byte
+
+func (t times) earliest() []byte { return t[:timesSize/2] }
+func (t times) latest() []byte   { return t[timesSize/2 : timesSize] }
+
+// widen takes in another span. All zeros is the empty span.
+func (t times) widen(earliest, latest []byte) {
+	if t[0] == 0 || string(earliest) < string(t.earliest()) {
+		copy(t.earliest(), earliest)
+	}
+	if string(latest) > string(t.latest()) {
+		copy(t.latest(), latest)
+	}
+}
+
+// rows is a segment's index record: its times, then column after column.
+type rows []byte
+
+func (r *rows) reset() {
+	if *r == nil {
+		*r = make(rows, rowsSize)
+	}
+	clear((*r)[:timesSize])
+}
+
+func (r rows) cell(column, i int) []byte { return r[timesSize+column*columnSize+4*i:] }
+
+func (r rows) at(column, i int) uint32 { return binary.LittleEndian.Uint32(r.cell(column, i)) }
+
+func (r rows) set(i int, f *fields) {
+	times(r).widen(f.time, f.time)
+	binary.LittleEndian.PutUint32(r.cell(columnActor, i), nameFingerprint(f.actor))
+	binary.LittleEndian.PutUint32(r.cell(columnTarget, i), nameFingerprint(f.target))
+	prints, _ := actionFingerprints(f.action)
+	for depth, fp := range prints {
+		binary.LittleEndian.PutUint32(r.cell(columnAction+depth, i), fp)
+	}
+}
+
+func readIndex(snap Snapshot, space string, n uint64, size int) ([]byte, error) {
+	record, err := snap.Get(space, seqKey(n))
+	if err == nil && len(record) != size {
+		err = fmt.Errorf("%w: record %d of the index %s is unreadable", ErrDamaged, n, space)
+	}
+	return record, err
+}
+
+// term is a fingerprint in a column.
+type term struct {
+	column int
+	print  uint32
+}
+
+// locate gives the four bits that stand for t in a filter of so many pieces.
+func (t term) locate(pieces uint64) (piece uint64, offset int, mask uint64) {
+	h := (uint64(t.column+1)<<32 | uint64(t.print)) * 0x9e3779b97f4a7c15
+	h = (h ^ h>>32) * 0xd6e8feb86659fd93
+	word := (h >> 32) * (pieces * pieceWords) >> 32
+	mask = 1<<(h>>8&63) | 1<<(h>>14&63) | 1<<(h>>20&63) | 1<<(h>>26&63)
+	return word / pieceWords, timesSize + 8*int(word%pieceWords), mask
+}
+
+func (l filterLevel) pieces() uint64 { return l.segments * piecesPerSegment }
+
+// indexWrites adds the rows of segment n, and the filters that it completes.
+func indexWrites(snap Snapshot, n uint64, newest rows, writes []Write) ([]Write, error) {
+	writes = append(writes, Write{spaceRows, seqKey(n), newest})
+	for _, level := range filterLevels {
+		if (n+1)%level.segments != 0 {
+			break
+		}
+		f := make(filter, level.pieces()*uint64(pieceSize))
+		f.add(newest)
+		for older := n + 1 - level.segments; older < n; older++ {
+			r, err := readIndex(snap, spaceRows, older, rowsSize)
+			if err != nil {
+				return nil, err
+			}
+			f.add(r)
+		}
+		for p := range level.pieces() {
+			copy(f.piece(p), f[:timesSize])
+			writes = append(writes, Write{level.space, seqKey(n/level.segments*level.pieces() + p), f.piece(p)})
+		}
+	}
+	return writes, nil
+}
+
+// filter is the pieces of one Bloom filter, end to end.
+type filter []byte
+
+func (f filter) piece(p uint64) []byte { return f[int(p)*pieceSize:][:pieceSize] }
+
+func (f filter) add(r rows) {
+	times(f).widen(times(r).earliest(), times(r).latest())
+	pieces := uint64(len(f) / pieceSize)
+	for column := range columns {
+		var recent [256]uint64 // most fingerprints repeat
+		for i := range segmentSize {
+			fp := r.at(column, i)
+			if recent[uint8(fp)] == uint64(fp)+1 {
+				continue
+			}
+			recent[uint8(fp)] = uint64(fp) + 1
+			p, offset, mask := term{column, fp}.locate(pieces)
+			word := f.piece(p)[offset:]
+			binary.LittleEndian.PutUint64(word, binary.LittleEndian.Uint64(word)|mask)
+		}
+	}
+}
