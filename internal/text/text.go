@@ -1,7 +1,10 @@
 // Package text holds the few rules on users' text that several packages share.
 package text
 
-import "strings"
+import (
+	"strings"
+	"unicode"
+)
 
 const ellipsis = "…"
 
@@ -21,4 +24,15 @@ func Tail(s string, limit int) string {
 		return s
 	}
 	return ellipsis + strings.ToValidUTF8(s[len(s)-limit+len(ellipsis):], "")
+}
+
+// ForTerminal replaces each character that could drive a terminal, or reorder
+// what it shows. Tabs and line feeds stay.
+func ForTerminal(s string) string {
+	return strings.Map(func(r rune) rune {
+		if r != '\n' && r != '\t' && unicode.In(r, unicode.Cc, unicode.Bidi_Control) {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, s)
 }

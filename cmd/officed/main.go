@@ -1,0 +1,20 @@
+// Command officed serves an office for AI agents, and manages its folder.
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+	_ "time/tzdata" // so that an office's time zone is known on any machine
+
+	"github.com/officed/officed"
+	"github.com/officed/officed/internal/cli"
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	// A second signal ends the process at once.
+	context.AfterFunc(ctx, stop)
+	os.Exit(cli.Run(ctx, officed.Config{}, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+}

@@ -1,0 +1,38 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"al.essio.dev/pkg/shellescape"
+	"github.com/spf13/cobra"
+
+	"github.com/officed/officed"
+)
+
+func (a *app) initCommand() *cobra.Command {
+	var seed officed.Seed
+	cmd := a.inDir(a.command("init", "Make an empty office", cobra.NoArgs, func(ctx context.Context, _ []string) error {
+		if err := officed.Init(a.dir, seed); errors.Is(err, fs.ErrExist) {
+			return fmt.Errorf("there is already an office in %s", a.dir)
+		} else if err != nil {
+			return err
+		}
+		server, err := a.open(true)
+		if err != nil {
+			return err
+		}
+		if err := server.Close(); err != nil {
+			return err
+		}
+		fmt.Fprintf(a.stderr, "Made an office in %s, owned by %s. Next:\n\n", a.dir, seed.Owner)
+		fmt.Fprintf(a.stderr, "  officed serve --dir %s\n", shellescape.Quote(a.dir))
+		fmt.Fprintf(a.stderr, "  officed token create --dir %s --kind human --for %s --name laptop\n", shellescape.Quote(a.dir), shellescape.Quote(seed.Owner))
+		return nil
+	}))
+	required(cmd, &seed.Owner, "owner", "the `email` of its first owner")
+	cmd.Flags().StringVar(&seed.Name, "name", "Office", "the office's `name`")
+	return cmd
+}

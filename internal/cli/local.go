@@ -1,0 +1,90 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/user"
+	"strconv"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/officed/officed"
+	"github.com/officed/officed/internal/control"
+	"github.com/officed/officed/ledger"
+	"github.com/officed/officed/tools/admin"
+)
+
+// lockWait is how long a command waits for another to release the folder.
+const lockWait = 10 * time.Second
+
+// send has the daemon carry out a command. If there is none, it runs alone,
+// which has the folder to itself.
+func (a *app) send(ctx context.Context, cmd control.Command, out io.Writer, alone func() error) error {
+	giveUp := time.After(lockWait)
+	for {
+		err := control.Send(ctx, a.dir, cmd, out)
+		if errors.Is(err, control.ErrNoDaemon) {
+			err = alone()
+		}
+		if !errors.Is(err, ledger.ErrLocked) {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-giveUp:
+			return fmt.Errorf("another program has %s open, and takes no commands", a.dir)
+		case <-time.After(25 * time.Millisecond):
+		}
+	}
+}
+
+// open opens the office in --dir.
+func (a *app) open(idle bool) (*officed.Server, error) {
+	cfg := a.config
+	cfg.Dir, cfg.Idle, cfg.Unwatched = a.dir, idle, idle
+	server, err := officed.Open(cfg)
+	if errors.Is(err, officed.ErrNoOffice) {
+		return nil, fmt.Errorf("%w; make one with officed init", err)
+	}
+	return server, err
+}
+
+// call calls a tool on the office in --dir. Its table defaults to admin.
+func call[Out any](ctx context.Context, a *app, c control.Call, in any) (out Out, err error) {
+	if c.Args, err = json.Marshal(in); err != nil {
+		return out, usage("an argument is not valid text: %v", err)
+	}
+	if c.OSUser = osUser(); c.Table == "" {
+		c.Table = admin.Name
+	}
+	var result bytes.Buffer
+	cmd := control.Command{Call: &c}
+	if err := a.send(ctx, cmd, &result, func() error {
+		server, err := a.open(true)
+		if err != nil {
+			return err
+		}
+		err = control.Target{Office: server.Office, Gate: server.Gate}.Do(ctx, cmd, &result)
+		return errors.Join(err, server.Close())
+	}); err != nil {
+		return out, err
+	}
+	err = json.Unmarshal(result.Bytes(), &out)
+	return out, err
+}
+
+// args are the arguments of a call.
+type args = map[string]any
+
+func osUser() string {
+	if u, err := user.Current(); err == nil {
+		return u.Username
+	}
+	return "uid " + strconv.Itoa(os.Getuid())
+}

@@ -1,0 +1,5 @@
+name: Ada
+role: engineer
+department: engineering
+manager: kim@example.com
+runtime: demo

@@ -1,0 +1,5 @@
+name: Bo
+role: engineer
+department: engineering
+manager: ada
+runtime: demo

@@ -1,0 +1,5 @@
+name: Cleo
+role: support
+department: support
+manager: lee@example.com
+runtime: demo

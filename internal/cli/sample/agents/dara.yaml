@@ -1,0 +1,5 @@
+name: Dara
+role: researcher
+department: research
+manager: sam@example.com
+runtime: demo

@@ -1,0 +1,5 @@
+name: Eli
+role: assistant
+department: operations
+manager: sam@example.com
+runtime: demo

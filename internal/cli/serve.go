@@ -1,0 +1,131 @@
+package cli
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/officed/officed"
+	"github.com/officed/officed/internal/control"
+	"github.com/officed/officed/ledger"
+)
+
+// shutdownWait is how long requests in progress get at shutdown.
+const shutdownWait = 10 * time.Second
+
+// serving holds the flags of the commands that serve.
+type serving struct {
+	listen, url     string
+	rateLimit       float64
+	tlsCert, tlsKey string
+	plainHTTP       bool
+}
+
+func (s *serving) flags(cmd *cobra.Command) *cobra.Command {
+	f := cmd.Flags()
+	f.StringVar(&s.listen, "listen", "127.0.0.1:7420", "the `address` to listen on")
+	f.StringVar(&s.url, "url", "", "the `URL` at which people reach the office, as through a reverse proxy")
+	f.Float64Var(&s.rateLimit, "rate-limit", 50, "`calls` per second per credential, 0 for no limit")
+	f.StringVar(&s.tlsCert, "tls-cert", "", "serve HTTPS with this certificate `file`")
+	f.StringVar(&s.tlsKey, "tls-key", "", "the `file` with the certificate's key")
+	f.BoolVar(&s.plainHTTP, "plain-http", false, "allow plain HTTP beyond loopback, where tokens cross the network unencrypted")
+	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
+	return cmd
+}
+
+func (a *app) serveCommand() *cobra.Command {
+	var s serving
+	return s.flags(a.inDir(a.command("serve", "Serve an office", cobra.NoArgs, func(ctx context.Context, _ []string) error {
+		return a.serve(ctx, s, func(*officed.Server) error { return nil })
+	})))
+}
+
+// serve serves the office in --dir until ctx ends. It calls ready once
+// requests are answered.
+func (a *app) serve(ctx context.Context, s serving, ready func(*officed.Server) error) (err error) {
+	errTaken := fmt.Errorf("another process is already serving %s", a.dir)
+	if control.Running(ctx, a.dir) {
+		return errTaken
+	}
+	if a.config.RateLimit = s.rateLimit; s.rateLimit < 0 {
+		return usage("--rate-limit must be 0 or more")
+	} else if s.rateLimit == 0 {
+		a.config.RateLimit = -1
+	}
+	listener, url, err := s.bind()
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	a.config.URL = url
+	office, err := a.open(false)
+	if errors.Is(err, ledger.ErrLocked) {
+		return errTaken
+	} else if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, office.Close()) }()
+
+	log := a.config.Logger
+	server := &http.Server{
+		Handler: office, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+	}
+	server.RegisterOnShutdown(office.Drain)
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(listener) }()
+	log.Info("serving", "url", office.Office.URL, "listen", listener.Addr().String(), "dir", a.dir)
+	if err = ready(office); err == nil {
+		select {
+		case err = <-failed:
+		case <-ctx.Done():
+		}
+	}
+	log.Info("shutting down")
+	stopping, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownWait)
+	defer cancel()
+	if server.Shutdown(stopping) != nil {
+		return errors.Join(err, server.Close())
+	}
+	return err
+}
+
+// bind listens, and returns the office's public URL.
+func (s serving) bind() (listener net.Listener, url string, err error) {
+	address, err := net.ResolveTCPAddr("tcp", s.listen)
+	switch {
+	case err != nil:
+		return nil, "", usage("--listen: %v", err)
+	case !address.IP.IsLoopback() && s.tlsCert == "" && !s.plainHTTP:
+		return nil, "", usage("--listen %s reaches beyond this machine: give --tls-cert and --tls-key, or --plain-http if a proxy adds TLS", s.listen)
+	}
+	scheme, secure := "http", new(tls.Config)
+	if s.tlsCert != "" {
+		pair, err := tls.LoadX509KeyPair(s.tlsCert, s.tlsKey)
+		if err != nil {
+			return nil, "", err
+		}
+		scheme, secure.Certificates, secure.NextProtos = "https", []tls.Certificate{pair}, []string{"h2", "http/1.1"}
+	}
+	if listener, err = net.ListenTCP("tcp", address); err != nil {
+		return nil, "", fmt.Errorf("%w; choose another address with --listen", err)
+	}
+	if s.tlsCert != "" {
+		listener = tls.NewListener(listener, secure)
+	}
+	if s.url != "" {
+		return listener, s.url, nil
+	}
+	bound := *listener.Addr().(*net.TCPAddr)
+	if bound.IP.IsUnspecified() {
+		bound.IP = net.IPv4(127, 0, 0, 1)
+	}
+	return listener, scheme + "://" + bound.String(), nil
+}

@@ -1,0 +1,97 @@
+// Package control carries out the commands of whoever holds an office's
+// folder. The process that has the folder open serves them on a Unix socket
+// inside it, which only the folder's user can reach.
+package control
+
+import (
+	"cmp"
+	"context"
+	"io"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/officed/officed/internal/fault"
+	"github.com/officed/officed/ledger"
+	"github.com/officed/officed/office"
+	"github.com/officed/officed/office/people"
+	"github.com/officed/officed/office/session"
+	"github.com/officed/officed/tools"
+	"github.com/officed/officed/tools/kit"
+)
+
+// Command is one command. Exactly one of its fields is set.
+type Command struct {
+	Call   *Call          `json:"call,omitzero"`
+	Ledger *LedgerCommand `json:"ledger,omitzero"`
+}
+
+// Call calls a tool, and puts out its result as JSON.
+type Call struct {
+	Table string         `json:"table"`
+	Tool  string         `json:"tool"`
+	Args  jsontext.Value `json:"args"`
+	// OSUser is who runs the command.
+	OSUser string `json:"os_user"`
+	// As is the email of the person whose rights the call has. Without it the
+	// call has all rights, and For says whom it is for, if anyone.
+	As  string `json:"as"`
+	For string `json:"for"`
+}
+
+// Target is what commands act on. A [LedgerCommand] needs only the Ledger.
+type Target struct {
+	Ledger *ledger.Ledger
+	Office *office.Office
+	Gate   *tools.Gate
+}
+
+// Do carries out a command.
+func (t Target) Do(ctx context.Context, cmd Command, out io.Writer) error {
+	switch {
+	case cmd.Call != nil:
+		return t.call(ctx, cmd.Call, out)
+	case cmd.Ledger != nil:
+		return cmd.Ledger.do(ctx, t.Ledger, out)
+	}
+	return fault.New(fault.Invalid, "the daemon does not know this command").Advise("Restart it, so that it is as new as this program.")
+}
+
+func (t Target) call(ctx context.Context, c *Call, out io.Writer) error {
+	caller, err := t.caller(ctx, c)
+	if err != nil {
+		return err
+	}
+	result, err := t.Gate.Call(ctx, caller, tools.ViaCLI, c.Table, c.Tool, c.Args)
+	if err != nil {
+		return err
+	}
+	_, err = out.Write(result.JSON)
+	return err
+}
+
+// caller looks people up in the policy as it is on disk now.
+func (t Target) caller(ctx context.Context, c *Call) (caller tools.Caller, err error) {
+	if err := t.Office.Policy.Reload(ctx); err != nil {
+		return caller, err
+	}
+	caller = kit.Local(c.OSUser, "", "")
+	handle := cmp.Or(c.As, c.For)
+	if handle == "" {
+		return caller, nil
+	}
+	err = t.Office.Store.View(ctx, func(v *session.View) error {
+		a, ok := v.Account(handle)
+		switch {
+		case !ok:
+			return fault.New(fault.NotFound, "%q is not in this office", handle).Advise("People are listed in policy/access.yaml, and agents in policy/agents.")
+		case c.As == "":
+			caller = kit.Local(c.OSUser, a.Handle, "")
+		case a.Kind != people.Human:
+			return fault.New(fault.Invalid, "%s is an agent, and a command can act only as a person", a.Handle)
+		default:
+			caller = kit.Local(c.OSUser, a.Handle, a.ID)
+		}
+		return nil
+	})
+	return caller, err
+}
