@@ -26,7 +26,7 @@ import (
 var sample embed.FS
 
 const (
-	demoDir   = "demo-office"
+	demoDir   = "officed-demo"
 	demoOwner = "sam@example.com"
 	// Each start prints a new token, and keeps those of a few starts before it.
 	demoTokenPrefix = "demo "

@@ -53,7 +53,7 @@ func (t Target) Do(ctx context.Context, cmd Command, out io.Writer) error {
 	case cmd.Ledger != nil:
 		return cmd.Ledger.do(ctx, t.Ledger, out)
 	}
-	return fault.New(fault.Invalid, "the daemon does not know this command").Advise("Restart it, so that it is as new as this program.")
+	return errUnknown
 }
 
 func (t Target) call(ctx context.Context, c *Call, out io.Writer) error {
