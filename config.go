@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/officed/officed/ledger"
@@ -51,6 +52,9 @@ type Config struct {
 	// Unwatched makes policy files other than access.yaml wait for
 	// Office.Policy.Reload, and starts no watcher.
 	Unwatched bool
+	// NoSocket leaves out the socket in the folder, through which the officed
+	// command reaches an office that is open.
+	NoSocket bool
 }
 
 // office fills in the defaults, and returns the office's part of the
@@ -64,12 +68,22 @@ func (c Config) office() (cfg office.Config, base string, err error) {
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil || strings.ContainsAny(public, "?#") {
 		return cfg, "", errors.New("the office's URL must be http:// or https://, a host, and at most a path")
 	}
+	return office.Config{
+		Dir: c.Dir, URL: public, Logger: cmp.Or(c.Logger, slog.Default()), Runners: c.runners(),
+		Vocabulary: c.Vocabulary(), Witnesses: c.Witnesses, Unwatched: c.Unwatched,
+	}, u.Path, nil
+}
+
+func (c Config) runners() map[string]runs.Runner {
 	runners := map[string]runs.Runner{policy.RuntimeDemo: demo.Runner{}}
 	maps.Copy(runners, c.Runners)
-	return office.Config{
-		Dir: c.Dir, URL: public, Logger: cmp.Or(c.Logger, slog.Default()), Runners: runners,
-		Permissions: c.Permissions, Capabilities: c.Capabilities, Witnesses: c.Witnesses, Unwatched: c.Unwatched,
-	}, u.Path, nil
+	return runners
+}
+
+// Vocabulary returns the runtimes, permissions and capabilities that the
+// policy of an office with this configuration may name.
+func (c Config) Vocabulary() policy.Options {
+	return policy.Options{Runtimes: slices.Sorted(maps.Keys(c.runners())), Permissions: c.Permissions, Capabilities: c.Capabilities}
 }
 
 // ErrNoOffice means that a folder holds no office.

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/officed/officed/internal/control"
 	"github.com/officed/officed/office"
 	"github.com/officed/officed/office/runs"
 	"github.com/officed/officed/tools"
@@ -22,6 +23,8 @@ type Server struct {
 	// Gate makes calls in process, checked and recorded like any other.
 	Gate *tools.Gate
 	http.Handler
+
+	closeSocket func() error
 }
 
 // Open opens the office in cfg.Dir and sets its agents to work. It fails at
@@ -52,12 +55,19 @@ func Open(cfg Config) (_ *Server, err error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{Office: o, Gate: gate}
+	s := &Server{Office: o, Gate: gate, closeSocket: func() error { return nil }}
 	s.Handler = s.routes(base)
-	if cfg.Idle {
-		return s, nil
+	if !cfg.Idle {
+		if err := o.Start(ctx, runGate{gate, authority}); err != nil {
+			return nil, err
+		}
 	}
-	return s, o.Start(ctx, runGate{gate, authority})
+	if !cfg.NoSocket {
+		if s.closeSocket, err = control.Listen(cfg.Dir, control.Target{Ledger: o.Ledger, Office: o, Gate: gate}); err != nil {
+			return nil, err
+		}
+	}
+	return s, nil
 }
 
 // tables returns the built-in tables of tools, with an embedder's added.
@@ -82,7 +92,7 @@ func (s *Server) Drain() { s.Gate.Drain() }
 func (s *Server) Close() error {
 	s.Drain()
 	s.Office.Stop()
-	return errors.Join(s.Gate.Close(), s.Office.Close())
+	return errors.Join(s.closeSocket(), s.Gate.Close(), s.Office.Close())
 }
 
 // runGate leads a run's calls through the gate, as if they came to /mcp.

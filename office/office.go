@@ -9,9 +9,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"maps"
 	"path/filepath"
-	"slices"
 	"sync"
 
 	"github.com/officed/officed/ledger"
@@ -44,10 +42,9 @@ type Config struct {
 	URL    string
 	Logger *slog.Logger
 	// Runners are keyed by the runtime that agents' files name.
-	Runners      map[string]runs.Runner
-	Permissions  []policy.Permission
-	Capabilities []policy.Capability
-	Witnesses    []ledger.Witness
+	Runners    map[string]runs.Runner
+	Vocabulary policy.Options
+	Witnesses  []ledger.Witness
 	// Unwatched leaves out the watcher of the policy's files.
 	Unwatched bool
 }
@@ -101,10 +98,7 @@ func Open(ctx context.Context, cfg Config) (_ *Office, err error) {
 	}
 	o.Policy, err = live.Open(ctx, live.Config{
 		Ledger: o.Ledger, Dir: filepath.Join(cfg.Dir, PolicyDir), Logger: cfg.Logger, OnLoad: o.loaded, Unwatched: cfg.Unwatched,
-		Options: policy.Options{
-			Runtimes:    slices.AppendSeq([]string{}, maps.Keys(cfg.Runners)),
-			Permissions: cfg.Permissions, Capabilities: cfg.Capabilities,
-		},
+		Options: cfg.Vocabulary,
 	})
 	return o, err
 }

@@ -47,7 +47,7 @@ func (a *app) send(ctx context.Context, cmd control.Command, out io.Writer, alon
 // open opens the office in --dir.
 func (a *app) open(idle bool) (*officed.Server, error) {
 	cfg := a.config
-	cfg.Dir, cfg.Idle, cfg.Unwatched = a.dir, idle, idle
+	cfg.Dir, cfg.Idle, cfg.Unwatched, cfg.NoSocket = a.dir, idle, idle, idle
 	server, err := officed.Open(cfg)
 	if errors.Is(err, officed.ErrNoOffice) {
 		return nil, fmt.Errorf("%w; make one with officed init", err)

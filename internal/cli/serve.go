@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -8,6 +9,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -26,6 +28,7 @@ type serving struct {
 	rateLimit       float64
 	tlsCert, tlsKey string
 	plainHTTP       bool
+	witnesses       []string
 }
 
 func (s *serving) flags(cmd *cobra.Command) *cobra.Command {
@@ -36,6 +39,7 @@ func (s *serving) flags(cmd *cobra.Command) *cobra.Command {
 	f.StringVar(&s.tlsCert, "tls-cert", "", "serve HTTPS with this certificate `file`")
 	f.StringVar(&s.tlsKey, "tls-key", "", "the `file` with the certificate's key")
 	f.BoolVar(&s.plainHTTP, "plain-http", false, "allow plain HTTP beyond loopback, where tokens cross the network unencrypted")
+	f.StringArrayVar(&s.witnesses, "witness", nil, "a witness that cosigns anchors: its `URL,KEY`")
 	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
 	return cmd
 }
@@ -54,10 +58,8 @@ func (a *app) serve(ctx context.Context, s serving, ready func(*officed.Server) 
 	if control.Running(ctx, a.dir) {
 		return errTaken
 	}
-	if a.config.RateLimit = s.rateLimit; s.rateLimit < 0 {
-		return usage("--rate-limit must be 0 or more")
-	} else if s.rateLimit == 0 {
-		a.config.RateLimit = -1
+	if err := s.configure(&a.config); err != nil {
+		return err
 	}
 	listener, url, err := s.bind()
 	if err != nil {
@@ -95,6 +97,21 @@ func (a *app) serve(ctx context.Context, s serving, ready func(*officed.Server) 
 		return errors.Join(err, server.Close())
 	}
 	return err
+}
+
+func (s serving) configure(cfg *officed.Config) error {
+	if !(s.rateLimit >= 0) {
+		return usage("--rate-limit must be 0 or more")
+	}
+	cfg.RateLimit = cmp.Or(s.rateLimit, -1)
+	for _, witness := range s.witnesses {
+		url, key, ok := strings.Cut(witness, ",")
+		if !ok {
+			return usage("--witness takes a URL, a comma and a verifier key")
+		}
+		cfg.Witnesses = append(cfg.Witnesses, ledger.Witness{URL: url, Key: key})
+	}
+	return nil
 }
 
 // bind listens, and returns the office's public URL.

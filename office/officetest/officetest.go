@@ -94,15 +94,9 @@ func New(t testing.TB, opts Options) *Office {
 	for name, text := range texts {
 		files[name] = contents(text)
 	}
-	vocabulary := policy.Options{
-		Runtimes: []string{policy.RuntimeDemo}, Permissions: o.config.Permissions, Capabilities: o.config.Capabilities,
-	}
-	for runtime := range o.config.Runners {
-		vocabulary.Runtimes = append(vocabulary.Runtimes, runtime)
-	}
-	require.NoError(t, officed.Init(o.Dir, officed.Seed{Name: "Test office", Owner: Owner, Files: files, Options: vocabulary}))
+	require.NoError(t, officed.Init(o.Dir, officed.Seed{Name: "Test office", Owner: Owner, Files: files, Options: o.config.Vocabulary()}))
 
-	o.config.Dir, o.config.Unwatched = o.Dir, !opts.Serve
+	o.config.Dir, o.config.Unwatched, o.config.NoSocket = o.Dir, !opts.Serve, !opts.Serve
 	if o.config.RateLimit == 0 {
 		o.config.RateLimit = -1
 	}

@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
+	"io"
 	"iter"
 	"time"
 
@@ -132,10 +133,11 @@ func TranscriptOf(r ledger.Reader, run *Run) (*Transcript, bool) {
 	return t, true
 }
 
-// Hash returns the SHA-256 of the transcript's compact JSON, in hex.
-func (t *Transcript) Hash() (string, error) {
+// Write writes the transcript as compact JSON, and returns the SHA-256 of those
+// bytes in hex: the transcript's hash.
+func (t *Transcript) Write(w io.Writer) (hash string, err error) {
 	h := sha256.New()
-	err := json.MarshalWrite(h, t)
+	err = json.MarshalWrite(io.MultiWriter(h, w), t)
 	return hex.EncodeToString(h.Sum(nil)), err
 }
 
@@ -143,7 +145,7 @@ func (t *Transcript) Hash() (string, error) {
 func seal(tx *session.Tx, run *Run, reply string) (err error) {
 	endings.Put(tx.Store, &ending{run.ID, rand.Text(), reply})
 	if t, ok := TranscriptOf(tx, run); ok {
-		run.TranscriptHash, err = t.Hash()
+		run.TranscriptHash, err = t.Write(io.Discard)
 	}
 	return err
 }
