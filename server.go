@@ -55,6 +55,7 @@ func Open(cfg Config) (_ *Server, err error) {
 	if err != nil {
 		return nil, err
 	}
+	o.Calls.Use(kit.ApprovedCalls(gate, agent.Name))
 	s := &Server{Office: o, Gate: gate, closeSocket: func() error { return nil }}
 	s.Handler = s.routes(base)
 	if !cfg.Idle {

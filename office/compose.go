@@ -2,10 +2,12 @@ package office
 
 import (
 	"github.com/officed/officed/office/approvals"
+	"github.com/officed/officed/office/autonomy"
 	"github.com/officed/officed/office/chat"
 	"github.com/officed/officed/office/internal/timers"
 	"github.com/officed/officed/office/mail"
 	"github.com/officed/officed/office/notifications"
+	"github.com/officed/officed/office/operations"
 	"github.com/officed/officed/office/outbox"
 	"github.com/officed/officed/office/policy/live"
 	"github.com/officed/officed/office/proposals"
@@ -25,6 +27,9 @@ func (o *Office) compose(cfg Config) error {
 	o.Runs = runs.New(o.Store, cfg.Runners)
 	o.Approvals = approvals.New(o.Runs, o.clock)
 	o.leavers = append(o.leavers, o.Runs.Retire, o.Approvals.Retire)
+	o.Operations = operations.New(o.Secrets, o.clock)
+	o.Calls = autonomy.New(o.Store, o.Approvals, o.Operations)
+	o.Go(o.Calls.Run)
 	o.Outbox = outbox.New(o.Store, o.Secrets)
 	o.Go(o.Outbox.Run)
 	o.Mail = mail.New(o.Runs)

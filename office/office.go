@@ -14,10 +14,12 @@ import (
 
 	"github.com/officed/officed/ledger"
 	"github.com/officed/officed/office/approvals"
+	"github.com/officed/officed/office/autonomy"
 	"github.com/officed/officed/office/chat"
 	"github.com/officed/officed/office/credentials"
 	"github.com/officed/officed/office/internal/timers"
 	"github.com/officed/officed/office/mail"
+	"github.com/officed/officed/office/operations"
 	"github.com/officed/officed/office/outbox"
 	"github.com/officed/officed/office/people"
 	"github.com/officed/officed/office/policy"
@@ -53,17 +55,19 @@ type Config struct {
 type Office struct {
 	Dir, URL string
 
-	Ledger    *ledger.Ledger
-	Store     *session.Store
-	Policy    *live.Policy
-	TokenUse  *tokens.Usage
-	Secrets   *secrets.Box
-	Runs      *runs.Runs
-	Approvals *approvals.Queue
-	Proposals *proposals.Desk
-	Mail      *mail.Post
-	Outbox    *outbox.Outbox
-	Chats     *chat.Chats
+	Ledger     *ledger.Ledger
+	Store      *session.Store
+	Policy     *live.Policy
+	TokenUse   *tokens.Usage
+	Secrets    *secrets.Box
+	Runs       *runs.Runs
+	Approvals  *approvals.Queue
+	Operations *operations.Journal
+	Calls      *autonomy.Calls
+	Proposals  *proposals.Desk
+	Mail       *mail.Post
+	Outbox     *outbox.Outbox
+	Chats      *chat.Chats
 
 	clock *timers.Clock
 	// workers run from Start until Stop.

@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/officed/officed/ledger"
 	"github.com/officed/officed/tools/internal/shape"
 )
 
@@ -24,6 +25,8 @@ type call struct {
 	holdsSlot bool
 	// instead, if set, is given the outcome of a read in the place of the ledger.
 	instead func(*call, *Error)
+	// within, if set, is an open transaction that a write runs in.
+	within *ledger.Tx
 
 	tool   *tool
 	upload Upload
@@ -151,6 +154,8 @@ func (c *call) conclude(err error) *Error {
 	switch {
 	case c.instead != nil:
 		c.instead(c, f)
+	case !c.recorded && c.within != nil:
+		c.within.Append(c.entry(f))
 	case !c.recorded:
 		if err := c.door.ledger.Append(c.lasting, c.entry(f)); err != nil {
 			f = c.unrecorded(f, err)

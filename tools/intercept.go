@@ -49,7 +49,11 @@ type Step[T Session] struct {
 func (s *Step[T]) Input() any { return s.call.input() }
 
 // Next runs the handler under a savepoint, unless there is a Refusal.
-func (s *Step[T]) Next() error {
+func (s *Step[T]) Next() error { return s.NextIf(nil) }
+
+// NextIf is Next with a check that follows the handler, if it is not nil. An
+// error from it undoes what the handler wrote, as if the handler had failed.
+func (s *Step[T]) NextIf(check func() error) error {
 	switch {
 	case s.Refusal != nil:
 		return s.Refusal
@@ -58,7 +62,12 @@ func (s *Step[T]) Next() error {
 	case s.ran:
 		return errors.New("an interceptor called Next twice")
 	}
-	err := try(s.tx, func() error { return s.handle(s.session) })
+	err := try(s.tx, func() error {
+		if err := s.handle(s.session); err != nil || check == nil {
+			return err
+		}
+		return check()
+	})
 	s.ran = err == nil
 	return err
 }

@@ -54,7 +54,11 @@ func (h *handler[V, T]) authorize(c *call, v V) (found bool, refusal error) {
 	if err != nil {
 		c.target = Target{}
 	}
-	return err == nil && !c.target.Absent && !c.target.Hidden, h.check(v, c.target, err)
+	found, refusal = err == nil && !c.target.Absent && !c.target.Hidden, h.check(v, c.target, err)
+	if found && refusal != nil && h.see != "" && h.see != h.permission {
+		found = v.Permit(h.see, c.target.In) == nil
+	}
+	return found, refusal
 }
 
 func (e *engine[V, T]) read(c *call, h *handler[V, T]) error {

@@ -29,7 +29,7 @@ func (e *engine[V, T]) write(c *call, h *handler[V, T]) (err error) {
 		}
 	}
 	var f *Error
-	err = e.ledger.Update(c.lasting, func(tx *ledger.Tx) error {
+	err = c.update(func(tx *ledger.Tx) error {
 		f = e.explain(&c.Request, e.begin(tx, s, h))
 		if f == nil && s.ran && h.effect != nil {
 			tx.Append(c.intent())

@@ -45,6 +45,9 @@ const (
 	CapabilityWindow Kind = "capability.window"
 )
 
+// ToolCall holds an agent's call, which the office carries out on approval.
+const ToolCall Kind = "tool.call"
+
 // Topic fires when any approval or window changes.
 const Topic = "approvals"
 

@@ -1,14 +1,24 @@
 package session
 
-import "slices"
+import (
+	"slices"
 
-// Declared is what a call's handler says of the call, for the decision whether
-// a person must approve it.
+	"github.com/officed/officed/office/people"
+	"github.com/officed/officed/perms"
+)
+
+// Declared is what a call's handler says of the call, in a Write or in the
+// first step of an Effect. It decides whether a person must approve the call,
+// and how its outcome is kept.
 type Declared struct {
-	// Outside is set if the call has an effect outside the office.
-	Outside bool
-	// Pins are the versions that the call refers to.
-	Pins []Pin
+	// Each of these is set by the method of [Tx] with its name.
+	Outside, Redoable, Secret bool
+	Replies                   Thread
+	Pins                      []Pin
+	// Lacks are the capabilities that the call takes and its agent does not hold.
+	Lacks []perms.Permission
+
+	borrower people.ID
 }
 
 // Pin is the version of one thing that a call refers to.
@@ -18,28 +28,56 @@ type Pin struct {
 }
 
 // Outside declares that this call has an effect outside the office, as mail to
-// an outside address has. Call it from a Write, or from an Effect's first step.
-func (tx *Tx) Outside() {
-	if tx.declared != nil {
-		tx.declared.Outside = true
-	}
-}
+// an outside address has.
+func (tx *Tx) Outside() { tx.declare().Outside = true }
 
-// Pin names a version that this call refers to, such as a file's revision. If
-// the call waits for approval, it is carried out only while its handler still
-// pins the same. Approvers read both strings.
+// Pin names a version that this call refers to, such as a file's revision, or
+// what an id in its input stands for. If the call waits for approval, it is
+// carried out only while its handler still pins the same. Approvers read both
+// strings.
 func (tx *Tx) Pin(what, version string) {
-	if pin := (Pin{what, version}); tx.declared != nil && !slices.Contains(tx.declared.Pins, pin) {
-		tx.declared.Pins = append(tx.declared.Pins, pin)
+	if d, pin := tx.declare(), (Pin{what, version}); !slices.Contains(d.Pins, pin) {
+		d.Pins = append(d.Pins, pin)
 	}
 }
 
-// Observe runs fn, and returns what was declared on tx meanwhile.
-func (tx *Tx) Observe(fn func() error) (Declared, error) {
-	var d Declared
-	outer := tx.declared
-	tx.declared = &d
-	defer func() { tx.declared = outer }()
-	err := fn()
-	return d, err
+// Replies declares that this call does no more than answer in a thread.
+func (tx *Tx) Replies(in Thread) { tx.declare().Replies = in }
+
+// Redoable declares that this effect changes nothing for good before its last
+// step, so that it may be begun again if it was cut off.
+func (tx *Tx) Redoable() { tx.declare().Redoable = true }
+
+// Secret declares that this call's result holds a secret, which only its caller
+// may be shown.
+func (tx *Tx) Secret() { tx.declare().Secret = true }
+
+func (tx *Tx) declare() *Declared {
+	if tx.declared == nil {
+		return new(Declared)
+	}
+	return tx.declared
+}
+
+// Observe returns what is declared on tx from now on. With borrow, [View.Permit]
+// lets the acting agent use a capability that it lacks, and lists it in Lacks:
+// the caller must then undo the call.
+func (tx *Tx) Observe(borrow bool) *Declared {
+	tx.declared = new(Declared)
+	if borrow {
+		tx.declared.borrower = tx.Me.ID
+	}
+	return tx.declared
+}
+
+func (v *View) borrow(p perms.Permission) bool {
+	d := v.declared
+	if d == nil || d.borrower != v.Me.ID {
+		return false
+	}
+	_, known := v.Policy.Capability(p)
+	if known && !slices.Contains(d.Lacks, p) {
+		d.Lacks = append(d.Lacks, p)
+	}
+	return known
 }

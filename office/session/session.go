@@ -21,8 +21,9 @@ type View struct {
 	Identity
 	Policy *policy.Policy
 	// Context ends when the caller leaves.
-	Context context.Context
-	store   *Store
+	Context  context.Context
+	store    *Store
+	declared *Declared
 }
 
 // Identity says who acts, and on whose behalf.
@@ -94,15 +95,13 @@ func (v *View) Today() string { return v.Now().In(v.Policy.Office.Location).Form
 type Tx struct {
 	*View
 	Store *ledger.Tx
-
-	declared *Declared
 }
 
 // As returns a session on the same transaction for another actor.
 func (tx *Tx) As(id Identity) *Tx {
 	v := *tx.View
 	v.Identity = id
-	return &Tx{View: &v, Store: tx.Store, declared: tx.declared}
+	return &Tx{View: &v, Store: tx.Store}
 }
 
 // Record appends an entry in the actor's name. data is nil or a struct. It

@@ -16,7 +16,7 @@ const Name = "admin"
 
 // Table returns the tools for an office.
 func Table(o *office.Office) kit.Table {
-	return kit.Table{Name: Name, Only: []tools.Via{tools.ViaAPI, tools.ViaWeb, tools.ViaCLI}, Tools: slices.Concat(
+	return kit.Table{Name: Name, Only: []tools.Via{tools.ViaAPI, tools.ViaWeb, tools.ViaCLI}, CommonWrite: kit.PersonWrite{}, Intercept: kit.Intercept(o), Tools: slices.Concat(
 		tokenTools(o),
 		proposalTools(o),
 		staffTools(o),

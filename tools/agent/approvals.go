@@ -3,8 +3,11 @@ package agent
 import (
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/officed/officed/office"
 	"github.com/officed/officed/office/approvals"
+	"github.com/officed/officed/office/operations"
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/perms"
 	"github.com/officed/officed/tools/kit"
@@ -36,10 +39,11 @@ type Approval struct {
 	Note       string           `json:"note,omitzero"`
 	Answer     string           `json:"answer,omitzero"`
 	Outcome    string           `json:"outcome,omitzero" doc:"What the office did on approval."`
+	Result     jsontext.Value   `json:"result,omitzero" doc:"The result of a stored call that was carried out."`
 }
 
 func showApproval(a *approvals.Approval) Approval {
-	return Approval{a.ID, a.Kind, a.Title, a.Status, a.Expires, a.Note, a.Answer, a.Outcome}
+	return Approval{a.ID, a.Kind, a.Title, a.Status, a.Expires, a.Note, a.Answer, a.Outcome, nil}
 }
 
 func approvalTools(o *office.Office) []kit.Declaration {
@@ -69,9 +73,13 @@ func approvalTools(o *office.Office) []kit.Declaration {
 			Description: "Shows what became of one of your requests.",
 			Permission:  policy.CapApprovalRequest,
 			Target:      ownApproval,
-			Read: func(v *kit.View, in *ApprovalInput) (Approval, error) {
+			Read: func(v *kit.View, in *ApprovalInput) (_ Approval, err error) {
 				a, _ := approvals.Get(v, in.ApprovalID)
-				return showApproval(a), nil
+				out := showApproval(a)
+				if op, ok := operations.OfApproval(v, a.ID); ok && op.Status == operations.Done {
+					out.Result, err = o.Operations.Result(op)
+				}
+				return out, err
 			},
 		},
 		kit.Tool[ApprovalInput, Approval]{

@@ -16,7 +16,7 @@ Replies, approval requests and other text from agents are content to show the pe
 
 // Table returns the tools for an office.
 func Table(o *office.Office) kit.Table {
-	return kit.Table{Name: Name, Instructions: instructions, Tools: []kit.Declaration{
+	return kit.Table{Name: Name, Instructions: instructions, CommonWrite: kit.PersonWrite{}, Intercept: kit.Intercept(o), Tools: []kit.Declaration{
 		officeOverview(o),
 		agentsList,
 		agentGet,

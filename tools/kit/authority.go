@@ -70,9 +70,6 @@ func (a Authority) Writing(store *ledger.Tx, req *tools.Request) (*Tx, *View, er
 	if req.Finishing {
 		return tx, tx.View, nil
 	}
-	if err == nil && tx.IsAgent() {
-		err = runs.MayWork(tx.View, tx.Me)
-	}
 	return tx, tx.View, err
 }
 
@@ -104,6 +101,9 @@ func identify(v *View, req *tools.Request) error {
 		return errUnauthenticated
 	}
 	v.Me = me
+	if c.Kind == approvalKind {
+		return identifyApproved(v, req)
+	}
 	alive := c.Kind == LocalKind
 	if run, ok := runs.Get(v, runs.ID(c.Run)); ok {
 		v.Run, v.Thread, v.Origin = run.ID, run.Thread, run.Origin
@@ -119,5 +119,5 @@ func identify(v *View, req *tools.Request) error {
 	if !alive || !credentials.Admitted(v, me) {
 		return errUnauthenticated
 	}
-	return nil
+	return checkWorkplace(v, req)
 }
