@@ -1,0 +1,6 @@
+humans:
+  - email: sam@example.com
+    roles: [editor]
+  - email: kim@example.com
+    roles:
+      - {role: reader, project: atlas}
