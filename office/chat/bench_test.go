@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/officed/officed/office/chat"
+	"github.com/officed/officed/office/internal/bulk"
 	"github.com/officed/officed/office/officetest"
 	"github.com/officed/officed/office/session"
 )
@@ -14,12 +15,12 @@ import (
 // BenchmarkPage times a page through the gate, with its entry, as the entries
 // of one chat and the chats of one agent grow.
 func BenchmarkPage(b *testing.B) {
-	for _, size := range officetest.Sizes() {
+	for _, size := range bulk.Sizes() {
 		b.Run(fmt.Sprint(size), func(b *testing.B) {
 			o := officetest.New(b, officetest.Options{})
 			ext := o.As("ext")
 			id := ext.Must("chat_create", args{"members": []string{member}}).Text("chatId")
-			o.Fill("ext", size, func(tx *session.Tx, _ int) error {
+			bulk.Fill(b, o.Office.Store, "ext", size, func(tx *session.Tx, _ int) error {
 				if _, err := chat.Create(tx, "Another", []string{member}); err != nil {
 					return err
 				}

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
+	"github.com/officed/officed/office/internal/bulk"
 	"github.com/officed/officed/office/notifications"
 	"github.com/officed/officed/office/officetest"
 	"github.com/officed/officed/office/runs"
@@ -24,14 +24,11 @@ func chatTo(o *officetest.Office, from, slug string) officetest.Result {
 
 // notify gives an agent an event on each of the subjects from up to to.
 func notify(t testing.TB, o *officetest.Office, slug string, from, to int) {
-	require.NoError(t, o.Office.Store.Update(t.Context(), "test", func(tx *session.Tx) error {
+	bulk.Fill(t, o.Office.Store, slug, to-from, func(tx *session.Tx, i int) error {
 		agent, _ := tx.Agent(slug)
-		for i := from; i < to; i++ {
-			notifications.Notify(tx, runs.Wake{Agent: agent, Cause: runs.Cause{Kind: "task", Ref: strconv.Itoa(i)}})
-		}
-		tx.Record("test.notified", agent.Account.Actor(), nil)
+		notifications.Notify(tx, runs.Wake{Agent: agent, Cause: runs.Cause{Kind: "task", Ref: strconv.Itoa(from + i)}})
 		return nil
-	}))
+	})
 }
 
 func TestChatMailAndApprovalsReachAnExternalAgent(t *testing.T) {
