@@ -126,7 +126,7 @@ func TestAPostWakesOnlyWhomItsPersonCould(t *testing.T) {
 		group := s.group(owner, "ada", "bo", lead)
 		refused := s.post(lead, group, "@bo hello")
 		assert.Equal(t, "refused", refused.Text("addressed.0.status"))
-		assert.Contains(t, refused.Text("addressed.0.reason"), "agent.chat")
+		assert.Equal(t, "waking bo takes agent.chat on that agent", refused.Text("addressed.0.reason"))
 		s.post(lead, group, "@ada ask for me")
 		assert.Empty(t, s.heard("bo"))
 		s.post(owner, group, "@ada ask for me")

@@ -90,10 +90,20 @@ func listening(v *session.View, id people.ID) error {
 	if !ok {
 		return fault.New(fault.Conflict, "%s has left the office", people.Handle(v, id)).Advise("Write to another agent.")
 	}
-	if err := v.Permit(policy.AgentChat, agent.Target()); err != nil || !agent.Account.Stopped {
+	if err := mayWake(v, agent); err != nil || !agent.Account.Stopped {
 		return err
 	}
 	return fault.New(fault.Conflict, "%s is paused", agent.Slug).Advise("Ask a lead to resume the agent, or send mail, which waits.")
+}
+
+// mayWake refuses without naming the department of an agent that the actor
+// knows only from a chat.
+func mayWake(v *session.View, agent session.Agent) error {
+	err := runs.MayWake(v, agent, policy.AgentChat)
+	if err != nil && v.IsHuman() && !v.Can(policy.AgentRead, agent.Target()) {
+		return fault.New(fault.Forbidden, "waking %s takes %s on that agent", agent.Slug, policy.AgentChat)
+	}
+	return err
 }
 
 // say adds the actor's words to a chat. It wakes those whom they address and
@@ -130,7 +140,7 @@ func (cs *Chats) say(tx *session.Tx, c *Chat, e *Entry, askers []people.ID) Sent
 }
 
 func (cs *Chats) wake(tx *session.Tx, c *Chat, e *Entry, agent session.Agent) Woken {
-	if err := runs.MayWake(tx.View, agent, policy.AgentChat); err != nil {
+	if err := mayWake(tx.View, agent); err != nil {
 		return Woken{Agent: agent, Status: Refused, Refusal: err}
 	}
 	me, woken := c.member(agent.Account.ID), Woken{Agent: agent, Status: Delivered}

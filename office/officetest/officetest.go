@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
+	"slices"
 	"sync"
 	"testing"
 
@@ -160,5 +161,7 @@ func (o *Office) WritePolicy(file, text string) {
 // parts, oldest first.
 func (o *Office) Entries(action string) []ledger.Entry {
 	o.t.Helper()
-	return ledgertest.Entries(o.t, o.Office.Ledger, ledger.Query{Action: action})
+	entries := ledgertest.Entries(o.t, o.Office.Ledger, ledger.Query{Action: action})
+	slices.Reverse(entries)
+	return entries
 }
