@@ -4,6 +4,7 @@ import (
 	"github.com/officed/officed/office/approvals"
 	"github.com/officed/officed/office/autonomy"
 	"github.com/officed/officed/office/chat"
+	"github.com/officed/officed/office/files"
 	"github.com/officed/officed/office/internal/timers"
 	"github.com/officed/officed/office/mail"
 	"github.com/officed/officed/office/notifications"
@@ -32,6 +33,8 @@ func (o *Office) compose(cfg Config) error {
 	o.Go(o.Calls.Run)
 	o.Outbox = outbox.New(o.Store, o.Secrets)
 	o.Go(o.Outbox.Run)
+	o.Files = files.New(o.Store, o.clock)
+	o.Go(o.Files.Run)
 	o.Mail = mail.New(o.Runs)
 	o.Chats = chat.New(o.Runs)
 	o.Runs.OnExternal(notifications.Notify)

@@ -17,6 +17,7 @@ import (
 	"github.com/officed/officed/office/autonomy"
 	"github.com/officed/officed/office/chat"
 	"github.com/officed/officed/office/credentials"
+	"github.com/officed/officed/office/files"
 	"github.com/officed/officed/office/internal/timers"
 	"github.com/officed/officed/office/mail"
 	"github.com/officed/officed/office/operations"
@@ -62,6 +63,7 @@ type Office struct {
 	Secrets    *secrets.Box
 	Runs       *runs.Runs
 	Approvals  *approvals.Queue
+	Files      *files.Keeper
 	Operations *operations.Journal
 	Calls      *autonomy.Calls
 	Proposals  *proposals.Desk

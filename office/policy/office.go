@@ -28,6 +28,8 @@ type Office struct {
 	Mail              Mail
 	// SMTP is nil if the office sends no email.
 	SMTP *SMTP
+	// Files bounds what files take, and how long the trash keeps them.
+	Files FileLimits
 
 	departments []string // those that exist even with no agent
 	defaults    layer
@@ -59,6 +61,7 @@ func newOffice() Office {
 	return Office{
 		MaxRuns: 64, MaxRunsPerAgent: 4,
 		Location: time.UTC, Budget: 50 * money.Dollar, Providers: maps.Clone(builtInProviders),
+		Files:             defaultFiles,
 		DepartmentBudgets: map[string]money.USD{}, defaults: layer{file: OfficeFile},
 		Mail: defaultMail,
 	}
@@ -78,6 +81,7 @@ var officeMapping = newMapping(keys[Office]{
 	"defaults":           func(o *Office, v value) { o.defaults.read(defaultsMapping, v) },
 	"mail":               func(o *Office, v value) { mailMapping.read(&o.Mail, v) },
 	"smtp":               func(o *Office, v value) { o.SMTP = readSMTP(v) },
+	"files":              func(o *Office, v value) { filesMapping.read(&o.Files, v) },
 	"departments":        (*Office).readDepartments,
 	"providers":          (*Office).readProviders,
 

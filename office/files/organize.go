@@ -1,0 +1,170 @@
+package files
+
+import (
+	"cmp"
+
+	"github.com/officed/officed/internal/fault"
+	"github.com/officed/officed/internal/table"
+	"github.com/officed/officed/ledger"
+	"github.com/officed/officed/office/session"
+)
+
+// Place is a folder, or the top of a space. With both set, they must agree.
+type Place struct {
+	Space  Space
+	Folder ID
+}
+
+// Or returns p, or the top of s if p names nothing.
+func (p Place) Or(s Space) Place { return cmp.Or(p, Place{Space: s}) }
+
+// resolve checks that the actor may read a place, and returns it with its
+// space and the folders from the top down to it.
+func (p Place) resolve(v *session.View) (Place, []*Item, error) {
+	if p.Folder == "" {
+		if p.Space == "" || !CanRead(v, p.Space) {
+			return p, nil, missing("space").Because("hidden")
+		}
+		return p, nil, nil
+	}
+	folder, err := findKind(v, p.Folder, Folder)
+	switch {
+	case err != nil:
+		return p, nil, err
+	case p.Space != "" && p.Space != folder.Space:
+		return p, nil, fault.New(fault.Invalid, "the folder is not in the space that was given").Advise("Give the folder alone.")
+	}
+	return Place{folder.Space, folder.ID}, append(Ancestors(v, folder), folder), folder.live()
+}
+
+// put gives an item a name and a place, if the actor may write there and it
+// fits. It stores nothing, and returns how many folders are then above the item.
+func put(v *session.View, it *Item, name string, to Place) (depth int, err error) {
+	if err := checkName(name); err != nil {
+		return 0, err
+	}
+	to, above, err := to.resolve(v)
+	if err != nil {
+		return 0, err
+	}
+	if err := MayWrite(v, to.Space); err != nil {
+		return 0, err
+	}
+	for _, folder := range above {
+		if folder.ID == it.ID {
+			return 0, fault.New(fault.Invalid, "a folder cannot be moved into itself, or into a folder that it holds")
+		}
+	}
+	key := table.Key(nameKey(name))
+	for _, kind := range []Kind{Folder, File} {
+		if other, taken := byFolder.Find(v, kindKey(to.Space, to.Folder, kind)+key); taken && other.ID != it.ID {
+			return 0, nameTaken(other)
+		}
+	}
+	it.Name, it.Space, it.Parent = name, to.Space, to.Folder
+	return len(above), nil
+}
+
+func nameTaken(by *Item) error {
+	taken := fault.New(fault.Conflict, "the %s %s already has this name there", by.Kind, by.ID)
+	if by.Kind == File {
+		return taken.Advise("Choose another name, or update that file, which is at version %d.", by.Current.Version)
+	}
+	return taken.Advise("Choose another name, or use that folder.")
+}
+
+func newItem(v *session.View, kind Kind) *Item {
+	return &Item{ID: table.NewID[ID](), Kind: kind, Creator: v.MyID(), Created: v.Now()}
+}
+
+var errDepth = fault.New(fault.Limit, "folders nest at most %d deep", MaxDepth).Advise("Choose a place nearer the top.")
+
+// CreateFolder makes an empty folder.
+func CreateFolder(tx *session.Tx, name string, in Place) (*Item, error) {
+	it := newItem(tx.View, Folder)
+	depth, err := put(tx.View, it, name, in)
+	if err != nil {
+		return nil, err
+	}
+	if depth >= MaxDepth {
+		return nil, errDepth
+	}
+	items.Put(tx.Store, it)
+	record(tx, it, "created", 0)
+	return it, nil
+}
+
+// Organize renames an item, moves it, or both. An empty name or place stays as
+// it is. A folder takes along all that it holds, and a file its revisions.
+func Organize(tx *session.Tx, id ID, name string, to Place) (*Item, error) {
+	if name == "" && to == (Place{}) {
+		return nil, fault.New(fault.Invalid, "give a new name, a new place or both")
+	}
+	it, err := Get(tx.View, id)
+	if err != nil {
+		return nil, err
+	}
+	if err := it.changeable(tx.View); err != nil {
+		return nil, err
+	}
+	held, err := relocate(tx, it, cmp.Or(name, it.Name), cmp.Or(to, Place{it.Space, it.Parent}))
+	if err != nil {
+		return nil, err
+	}
+	record(tx, it, "organized", held)
+	return it, nil
+}
+
+// relocate stores an item at a place, outside the trash. It returns how many
+// items within it had to change too.
+func relocate(tx *session.Tx, it *Item, name string, to Place) (int, error) {
+	was := *it
+	depth, err := put(tx.View, it, name, to)
+	if err != nil {
+		return 0, err
+	}
+	rewrite := was.Space != it.Space || was.Trash != nil
+	var held []*Item
+	if it.Kind == Folder && (rewrite || depth > len(Ancestors(tx, &was))) {
+		var height int
+		if held, height, err = within(tx, &was, rewrite); err != nil {
+			return 0, err
+		}
+		if depth+height > MaxDepth {
+			return 0, errDepth
+		}
+	}
+	if !rewrite {
+		held = nil
+	}
+	for _, moved := range append(held, it) {
+		moved.Space, moved.Trash = it.Space, nil
+		items.Put(tx.Store, moved)
+	}
+	return len(held), nil
+}
+
+// within returns the folders that an item holds at any depth, and on request
+// the files. height counts the levels of folders, the item's own included.
+func within(r ledger.Reader, root *Item, files bool) (held []*Item, height int, err error) {
+	level := []*Item{root}
+	for ; root.Kind == Folder && len(level) > 0; height++ {
+		var next []*Item
+		for _, folder := range level {
+			prefix := kindKey(folder.Space, folder.ID, Folder)
+			if files {
+				prefix = folderKey(folder.Space, folder.ID)
+			}
+			for _, it := range byFolder.Scan(r, table.Under(prefix)) {
+				if held = append(held, it); len(held) > MaxTree {
+					return nil, 0, fault.New(fault.Limit, "the folder holds more than %d items", MaxTree).Advise("Do this to what it holds, a part at a time.")
+				}
+				if it.Kind == Folder {
+					next = append(next, it)
+				}
+			}
+		}
+		level = next
+	}
+	return held, height, nil
+}
