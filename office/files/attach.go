@@ -18,7 +18,7 @@ type Attachment struct {
 
 // Attach pins the current revision of a file that the actor may read.
 func Attach(tx *session.Tx, id ID) (Attachment, error) {
-	it, err := GetFile(tx.View, id)
+	it, err := getFile(tx.View, id)
 	if err != nil {
 		return Attachment{}, err
 	}

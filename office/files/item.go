@@ -158,8 +158,7 @@ func missing(what string) *fault.Error {
 // Get returns a file or folder that the actor may read, also from the trash.
 func Get(v *session.View, id ID) (*Item, error) { return find(v, id, "file or folder") }
 
-// GetFile is [Get] for a file.
-func GetFile(v *session.View, id ID) (*Item, error) { return findKind(v, id, File) }
+func getFile(v *session.View, id ID) (*Item, error) { return findKind(v, id, File) }
 
 func find(v *session.View, id ID, what string) (*Item, error) {
 	it, ok := items.Get(v, id)

@@ -68,7 +68,7 @@ func Tree[T any](v *session.View, in Place, p Page, show func(*Item) T) (l Listi
 
 // History pages through a file's revisions, newest first.
 func History[T any](v *session.View, id ID, p Page, show func(Revision) T) ([]T, string, error) {
-	if _, err := GetFile(v, id); err != nil {
+	if _, err := getFile(v, id); err != nil {
 		return nil, "", err
 	}
 	return session.Paginate(v, p.of("files.history", string(id)), func(after string) iter.Seq2[string, *storedRevision] {

@@ -69,7 +69,7 @@ func (d Destination) file(v *session.View) (*Item, error) {
 	case d.File == "" || d.ExpectedVersion == 0 || d.Name != "" || d.Place != Place{}:
 		return nil, fault.New(fault.Invalid, "give a name and a place for a new file, or else just a file's id and its expected version")
 	}
-	it, err := GetFile(v, d.File)
+	it, err := getFile(v, d.File)
 	if err != nil {
 		return nil, err
 	}
@@ -134,7 +134,7 @@ func Revert(tx *session.Tx, id ID, version, expectedVersion int) (*Item, error) 
 	if err != nil {
 		return nil, err
 	}
-	old, err := it.Revision(tx.View, version)
+	old, err := it.revision(tx.View, version)
 	if err != nil {
 		return nil, err
 	}
@@ -147,8 +147,17 @@ func Revert(tx *session.Tx, id ID, version, expectedVersion int) (*Item, error) 
 	return it, nil
 }
 
-// Revision returns a version of a file, or with 0 its current one.
-func (it *Item) Revision(v *session.View, version int) (Revision, error) {
+// GetVersion returns a file and one of its revisions: with 0, the current one.
+func GetVersion(v *session.View, id ID, version int) (*Item, Revision, error) {
+	it, err := getFile(v, id)
+	if err != nil {
+		return nil, Revision{}, err
+	}
+	r, err := it.revision(v, version)
+	return it, r, err
+}
+
+func (it *Item) revision(v *session.View, version int) (Revision, error) {
 	if version == 0 {
 		return it.Current, nil
 	}
@@ -169,6 +178,6 @@ func Uploaded(v *session.View, id UploadID) (*Item, Revision, error) {
 	if err != nil {
 		return nil, Revision{}, err
 	}
-	r, err := it.Revision(v, c.Version)
+	r, err := it.revision(v, c.Version)
 	return it, r, err
 }

@@ -19,8 +19,6 @@ type FileLimits struct {
 
 var defaultFiles = FileLimits{Storage: 20 * humanize.GByte, TrashDays: 30}
 
-const maxTrashDays = 3650
-
 var filesMapping = newMapping(keys[FileLimits]{
 	"storage": func(f *FileLimits, v value) { f.Storage = readSize(v) },
 	"trash_days": func(f *FileLimits, v value) {

@@ -1,0 +1,15 @@
+package people
+
+import (
+	"github.com/officed/officed/internal/table"
+	"github.com/officed/officed/ledger"
+)
+
+// FindEver is [FindID] that falls back on the last removed account with the
+// email or slug, whose data the office keeps.
+func FindEver(r ledger.Reader, kind Kind, handle string) (ID, bool) {
+	if id, ok := FindID(r, kind, handle); ok {
+		return id, true
+	}
+	return table.First(departed.Keys(r, table.Under(table.Key(string(kind), handle)).Backward()))
+}
