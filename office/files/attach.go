@@ -16,7 +16,8 @@ type Attachment struct {
 	Content     UploadID `json:"content"`
 }
 
-// Attach pins the current revision of a file that the actor may read.
+// Attach pins the current revision of a file that the actor may read. A
+// call that then waits for approval goes ahead only at that revision.
 func Attach(tx *session.Tx, id ID) (Attachment, error) {
 	it, err := getFile(tx.View, id)
 	if err != nil {
@@ -25,6 +26,7 @@ func Attach(tx *session.Tx, id ID) (Attachment, error) {
 	if err := it.live(); err != nil {
 		return Attachment{}, err
 	}
+	it.pin(tx)
 	r := it.Current
 	return Attachment{it.ID, r.Version, it.Name, r.ContentType, r.Size, r.Content}, retain(tx, r.Content)
 }

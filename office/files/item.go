@@ -7,6 +7,7 @@
 package files
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -187,11 +188,24 @@ func (it *Item) live() error {
 }
 
 // changeable checks that the actor may change an item that is not in the trash.
-func (it *Item) changeable(v *session.View) error {
-	if err := MayWrite(v, it.Space); err != nil {
+func (it *Item) changeable(tx *session.Tx) error {
+	if err := MayWrite(tx.View, it.Space); err != nil {
 		return err
 	}
+	it.pin(tx)
 	return it.live()
+}
+
+// pin holds a call that waits for approval to the item's version and space.
+func (it *Item) pin(tx *session.Tx) {
+	state := "in a vault"
+	if it.Space == Shared {
+		state = "in the shared folders"
+	}
+	if it.Kind == File {
+		state = fmt.Sprintf("version %d, %s", it.Current.Version, state)
+	}
+	tx.Pin(it.Target(), state)
 }
 
 // Ancestors returns the folders above an item, from the top down. For an item

@@ -39,15 +39,15 @@ func (p Place) resolve(v *session.View) (Place, []*Item, error) {
 
 // put gives an item a name and a place, if the actor may write there and it
 // fits. It stores nothing, and returns how many folders are then above the item.
-func put(v *session.View, it *Item, name string, to Place) (depth int, err error) {
+func put(tx *session.Tx, it *Item, name string, to Place) (depth int, err error) {
 	if err := checkName(name); err != nil {
 		return 0, err
 	}
-	to, above, err := to.resolve(v)
+	to, above, err := to.resolve(tx.View)
 	if err != nil {
 		return 0, err
 	}
-	if err := MayWrite(v, to.Space); err != nil {
+	if err := MayWrite(tx.View, to.Space); err != nil {
 		return 0, err
 	}
 	for _, folder := range above {
@@ -57,9 +57,12 @@ func put(v *session.View, it *Item, name string, to Place) (depth int, err error
 	}
 	key := table.Key(nameKey(name))
 	for _, kind := range []Kind{Folder, File} {
-		if other, taken := byFolder.Find(v, kindKey(to.Space, to.Folder, kind)+key); taken && other.ID != it.ID {
+		if other, taken := byFolder.Find(tx, kindKey(to.Space, to.Folder, kind)+key); taken && other.ID != it.ID {
 			return 0, nameTaken(other)
 		}
+	}
+	if len(above) > 0 {
+		above[len(above)-1].pin(tx)
 	}
 	it.Name, it.Space, it.Parent = name, to.Space, to.Folder
 	return len(above), nil
@@ -82,7 +85,7 @@ var errDepth = fault.New(fault.Limit, "folders nest at most %d deep", MaxDepth).
 // CreateFolder makes an empty folder.
 func CreateFolder(tx *session.Tx, name string, in Place) (*Item, error) {
 	it := newItem(tx.View, Folder)
-	depth, err := put(tx.View, it, name, in)
+	depth, err := put(tx, it, name, in)
 	if err != nil {
 		return nil, err
 	}
@@ -104,7 +107,7 @@ func Organize(tx *session.Tx, id ID, name string, to Place) (*Item, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := it.changeable(tx.View); err != nil {
+	if err := it.changeable(tx); err != nil {
 		return nil, err
 	}
 	held, err := relocate(tx, it, cmp.Or(name, it.Name), cmp.Or(to, Place{it.Space, it.Parent}))
@@ -119,7 +122,7 @@ func Organize(tx *session.Tx, id ID, name string, to Place) (*Item, error) {
 // items within it had to change too.
 func relocate(tx *session.Tx, it *Item, name string, to Place) (int, error) {
 	was := *it
-	depth, err := put(tx.View, it, name, to)
+	depth, err := put(tx, it, name, to)
 	if err != nil {
 		return 0, err
 	}

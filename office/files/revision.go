@@ -51,29 +51,29 @@ type Destination struct {
 
 // prepare checks that the actor may write to d. It returns the file as it is,
 // or as it would be made, and its next revision, still without content.
-func (d Destination) prepare(v *session.View, usualType string) (it *Item, next Revision, err error) {
-	if it, err = d.file(v); err != nil {
+func (d Destination) prepare(tx *session.Tx, usualType string) (it *Item, next Revision, err error) {
+	if it, err = d.file(tx); err != nil {
 		return nil, next, err
 	}
-	next = it.nextRevision(v)
+	next = it.nextRevision(tx.View)
 	next.ContentType, err = cleanType(cmp.Or(d.ContentType, it.Current.ContentType, usualType))
 	return it, next, err
 }
 
-func (d Destination) file(v *session.View) (*Item, error) {
+func (d Destination) file(tx *session.Tx) (*Item, error) {
 	switch {
 	case d.File == "" && d.ExpectedVersion == 0:
-		it := newItem(v, File)
-		_, err := put(v, it, d.Name, d.Place)
+		it := newItem(tx.View, File)
+		_, err := put(tx, it, d.Name, d.Place)
 		return it, err
 	case d.File == "" || d.ExpectedVersion == 0 || d.Name != "" || d.Place != Place{}:
 		return nil, fault.New(fault.Invalid, "give a name and a place for a new file, or else just a file's id and its expected version")
 	}
-	it, err := getFile(v, d.File)
+	it, err := getFile(tx.View, d.File)
 	if err != nil {
 		return nil, err
 	}
-	if err := it.changeable(v); err != nil {
+	if err := it.changeable(tx); err != nil {
 		return nil, err
 	}
 	return it, it.expect(d.ExpectedVersion)
@@ -116,7 +116,7 @@ func WriteText(tx *session.Tx, d Destination, text string) (*Item, error) {
 	case !utf8.ValidString(text):
 		return nil, fault.New(fault.Invalid, "text: must be valid UTF-8")
 	}
-	it, next, err := d.prepare(tx.View, "text/plain")
+	it, next, err := d.prepare(tx, "text/plain")
 	if err != nil {
 		return nil, err
 	}
@@ -130,7 +130,7 @@ func WriteText(tx *session.Tx, d Destination, text string) (*Item, error) {
 
 // Revert makes the content of an earlier version a file's next revision.
 func Revert(tx *session.Tx, id ID, version, expectedVersion int) (*Item, error) {
-	it, err := Destination{File: id, ExpectedVersion: expectedVersion}.file(tx.View)
+	it, err := Destination{File: id, ExpectedVersion: expectedVersion}.file(tx)
 	if err != nil {
 		return nil, err
 	}

@@ -29,7 +29,7 @@ func Trash(tx *session.Tx, id ID, expectedVersion int) (*Item, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := it.changeable(tx.View); err != nil {
+	if err := it.changeable(tx); err != nil {
 		return nil, err
 	}
 	if expectedVersion != 0 {

@@ -65,7 +65,7 @@ func (k *Keeper) Begin(tx *session.Tx, to Destination, s Stream) (*Upload, error
 	if s.Length > MaxSize {
 		return nil, errTooLarge
 	}
-	if _, _, err := to.prepare(tx.View, octets); err != nil {
+	if _, _, err := to.prepare(tx, octets); err != nil {
 		return nil, err
 	}
 	u := &Upload{keeper: k, id: table.NewID[UploadID](), to: to, stream: s, reserved: max(s.Length, 0), renewed: time.Now()}
@@ -74,6 +74,7 @@ func (k *Keeper) Begin(tx *session.Tx, to Destination, s Stream) (*Upload, error
 	}
 	contents.Put(tx.Store, &content{ID: u.id, Size: u.reserved, Refs: 1})
 	timers.Set(tx, leaseTimer, string(u.id), tx.Now().Add(lease))
+	tx.Redoable()
 	return u, nil
 }
 
@@ -113,7 +114,7 @@ func (u *Upload) Commit(tx *session.Tx) (_ *Item, err error) {
 			return nil, err
 		}
 	}
-	it, next, err := u.to.prepare(tx.View, octets)
+	it, next, err := u.to.prepare(tx, octets)
 	if err != nil {
 		return nil, err
 	}

@@ -26,6 +26,7 @@ func Table(o *office.Office) kit.Table {
 		stopTools(o),
 		runTools(o),
 		approvalTools(o),
+		fileTools(o),
 		alertTools(),
 		chatTools(o),
 		profileTools(),

@@ -27,6 +27,7 @@ func Table(o *office.Office) kit.Table {
 		chatTools(o),
 		notificationTools(),
 		approvalTools(o),
+		fileTools(o),
 	)}
 }
 

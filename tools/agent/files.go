@@ -126,5 +126,5 @@ func onItem[In interface{ id() (files.ID, error) }]() kit.Finder[In] {
 }
 
 func fileTools(o *office.Office) []kit.Declaration {
-	return slices.Concat(fileReadTools(o), fileWriteTools(), fileTransferTools(o), fileStatusTools())
+	return slices.Concat(fileReadTools(o), fileWriteTools(), fileTransferTools(o), fileStatusTools(o))
 }

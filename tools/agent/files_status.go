@@ -7,6 +7,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/officed/officed/internal/fault"
+	"github.com/officed/officed/office"
 	"github.com/officed/officed/office/files"
 	"github.com/officed/officed/office/operations"
 	"github.com/officed/officed/office/policy"
@@ -34,12 +35,13 @@ type FileOperationInput struct {
 type FileOperation struct {
 	OperationID operations.ID     `json:"operationId"`
 	Tool        string            `json:"tool"`
-	Status      operations.Status `json:"status" doc:"done, or awaiting_approval."`
+	Status      operations.Status `json:"status" doc:"done, awaiting_approval or failed."`
+	Failure     string            `json:"failure,omitzero" doc:"Why a call that waited for approval was not applied."`
 	Item        *File             `json:"item,omitzero" doc:"The file or folder as the call left it."`
 }
 
 // fileOperation returns a handler that looks up the operations of some tools.
-func fileOperation(of ...string) func(*kit.View, *FileOperationInput) (FileOperation, error) {
+func fileOperation(o *office.Office, of ...string) func(*kit.View, *FileOperationInput) (FileOperation, error) {
 	return func(v *kit.View, in *FileOperationInput) (FileOperation, error) {
 		op, ok := operations.Get(v, v.Me.ID, in.OperationID)
 		if !ok || !slices.Contains(of, op.Tool) {
@@ -47,15 +49,21 @@ func fileOperation(of ...string) func(*kit.View, *FileOperationInput) (FileOpera
 				Advise("It was refused, has not arrived, or is too old. Send the original request again.")
 		}
 		out := FileOperation{OperationID: op.ID, Tool: op.Tool, Status: op.Status}
+		if op.Failure != nil {
+			out.Failure = op.Failure.Message
+		}
 		if op.Status != operations.Done {
 			return out, nil
 		}
-		err := json.Unmarshal(op.Result, &out.Item)
+		result, err := o.Operations.Result(op)
+		if err == nil {
+			err = json.Unmarshal(result, &out.Item)
+		}
 		return out, err
 	}
 }
 
-func fileStatusTools() []kit.Declaration {
+func fileStatusTools(o *office.Office) []kit.Declaration {
 	return []kit.Declaration{
 		kit.Tool[FilesStatusInput, UploadStatus]{
 			Name:        "files_status",
@@ -77,7 +85,7 @@ func fileStatusTools() []kit.Declaration {
 			Description: "Shows what became of your call of files_trash or files_restore_trash.",
 			Permission:  policy.CapFilesRead,
 			Target:      kit.Own[FileOperationInput](),
-			Read:        fileOperation(toolTrash, toolRestoreTrash),
+			Read:        fileOperation(o, toolTrash, toolRestoreTrash),
 		},
 		kit.Tool[FileOperationInput, FileOperation]{
 			Name:        "files_restore_status",
@@ -85,7 +93,7 @@ func fileStatusTools() []kit.Declaration {
 			Description: "Shows what became of restoring a file's version, which only the API and the command line can start.",
 			Permission:  policy.CapFilesRead,
 			Target:      kit.Own[FileOperationInput](),
-			Read:        fileOperation(toolRestore),
+			Read:        fileOperation(o, toolRestore),
 		},
 	}
 }
