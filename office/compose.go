@@ -8,6 +8,7 @@ import (
 	"github.com/officed/officed/office/internal/timers"
 	"github.com/officed/officed/office/mail"
 	"github.com/officed/officed/office/notifications"
+	"github.com/officed/officed/office/notify"
 	"github.com/officed/officed/office/operations"
 	"github.com/officed/officed/office/outbox"
 	"github.com/officed/officed/office/policy/live"
@@ -35,6 +36,8 @@ func (o *Office) compose(cfg Config) error {
 	o.Go(o.Outbox.Run)
 	o.Files = files.New(o.Store, o.clock)
 	o.Go(o.Files.Run)
+	o.Notifier = notify.New(notify.Config{URL: o.URL, Store: o.Store, Secrets: o.Secrets, Outbox: o.Outbox, Approvals: o.Approvals, Clock: o.clock})
+	o.Go(o.Notifier.Run)
 	o.Mail = mail.New(o.Runs)
 	o.Chats = chat.New(o.Runs)
 	o.Runs.OnExternal(notifications.Notify)

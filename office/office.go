@@ -20,6 +20,7 @@ import (
 	"github.com/officed/officed/office/files"
 	"github.com/officed/officed/office/internal/timers"
 	"github.com/officed/officed/office/mail"
+	"github.com/officed/officed/office/notify"
 	"github.com/officed/officed/office/operations"
 	"github.com/officed/officed/office/outbox"
 	"github.com/officed/officed/office/people"
@@ -69,6 +70,7 @@ type Office struct {
 	Proposals  *proposals.Desk
 	Mail       *mail.Post
 	Outbox     *outbox.Outbox
+	Notifier   *notify.Notifier
 	Chats      *chat.Chats
 
 	clock *timers.Clock

@@ -8,6 +8,7 @@ import (
 
 	"github.com/officed/officed/internal/table"
 	"github.com/officed/officed/ledger"
+	"github.com/officed/officed/office/internal/timers"
 	"github.com/officed/officed/office/people"
 	"github.com/officed/officed/office/session"
 )
@@ -26,6 +27,9 @@ const (
 
 // Topic fires when an alert is raised or dismissed.
 const Topic = "alerts"
+
+// RaisedTimer is due as soon as an alert is raised, so that people are told.
+const RaisedTimer timers.Kind = "alert.raised"
 
 // Alert is one thing that needs a person's eye.
 type Alert struct {
@@ -53,6 +57,7 @@ var (
 func Raise(tx *session.Tx, a Alert) {
 	a.ID, a.Raised = table.NewID[ID](), tx.Now()
 	save(tx, &a, "alert.raised")
+	timers.Set(tx, RaisedTimer, string(a.ID), a.Raised)
 }
 
 // Dismiss takes an alert off everyone's list.

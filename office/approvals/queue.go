@@ -39,6 +39,7 @@ type Handler func(tx *session.Tx, a *Approval) (outcome string, later bool, err 
 type Queue struct {
 	runs     *runs.Runs
 	handlers map[Kind]Handler
+	filed    []func(*session.Tx, *Approval)
 }
 
 // New returns the queue of an office.
@@ -52,6 +53,9 @@ func New(r *runs.Runs, clock *timers.Clock) *Queue {
 
 // Handle says what approving a kind does. Call it before the office serves.
 func (q *Queue) Handle(kind Kind, h Handler) { q.handlers[kind] = h }
+
+// OnFiled registers a step of the transaction that files a new request.
+func (q *Queue) OnFiled(step func(*session.Tx, *Approval)) { q.filed = append(q.filed, step) }
 
 // File puts a request in the queue, for a lifetime. If the same request is
 // pending, it returns that one.
@@ -86,6 +90,9 @@ func (q *Queue) File(tx *session.Tx, req Request, lifetime time.Duration) (*Appr
 	save(tx, a)
 	timers.Set(tx, expiryTimer, string(a.ID), a.Expires)
 	tx.Record("approval.requested", a.Target(), a.facts(tx))
+	for _, step := range q.filed {
+		step(tx, a)
+	}
 	return a, nil
 }
 

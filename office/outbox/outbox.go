@@ -1,5 +1,5 @@
 // Package outbox sends the office's email, through the SMTP server that
-// office.yaml names.
+// office.yaml names. A [Line] carries other messages by the same rules.
 //
 // A message is queued in the transaction of its cause. A worker records the
 // intent to send it, sends it outside any transaction, and records the outcome.
@@ -12,7 +12,6 @@ import (
 	"crypto/x509"
 	"io"
 	"strings"
-	"time"
 	"unicode"
 
 	"github.com/go-json-experiment/json"
@@ -20,28 +19,9 @@ import (
 	"github.com/officed/officed/internal/address"
 	"github.com/officed/officed/internal/fault"
 	"github.com/officed/officed/internal/table"
-	"github.com/officed/officed/ledger"
 	"github.com/officed/officed/office/secrets"
 	"github.com/officed/officed/office/session"
 )
-
-// ID identifies the delivery of one message to one address. Ids sort by age.
-type ID string
-
-// Status is how far a delivery has come.
-type Status string
-
-// The statuses of a delivery. Accepted means that the SMTP server took the
-// message, and Uncertain that it may have.
-const (
-	Queued    Status = "queued"
-	Accepted  Status = "accepted"
-	Failed    Status = "failed"
-	Uncertain Status = "uncertain"
-)
-
-// Topic fires when any delivery changes.
-const Topic = "outbox"
 
 // Message is a plain-text email.
 type Message struct {
@@ -73,38 +53,7 @@ type Attachment struct {
 // Opener returns the bytes of an [Attachment].
 type Opener func(ctx context.Context, content string) (io.ReadCloser, error)
 
-// Delivery is what became of a message.
-type Delivery struct {
-	ID     ID     `json:"id"`
-	Status Status `json:"status"`
-	// Reason says what went wrong in the last attempt.
-	Reason   string    `json:"reason,omitzero"`
-	Attempts int       `json:"attempts,omitzero"`
-	Created  time.Time `json:"created"`
-	// Due is the time of the next attempt.
-	Due time.Time `json:"due,omitzero"`
-	// Sending is the intent: an attempt has begun and has no outcome.
-	Sending bool `json:"sending,omitzero"`
-}
-
-func (d *Delivery) target() string { return "email:" + string(d.ID) }
-
-// secret is the name under which the message waits.
-func (d *Delivery) secret() string { return "outbox/" + string(d.ID) }
-
-var (
-	deliveries = table.New("outbox", func(d *Delivery) ID { return d.ID })
-	byDue      = deliveries.Index("due", func(d *Delivery) []string {
-		if d.Status != Queued {
-			return nil
-		}
-		return table.One(table.Time(d.Due))
-	})
-	sentOn = table.NewCounter("outbox.days")
-)
-
-// Get returns a delivery.
-func Get(r ledger.Reader, id ID) (*Delivery, bool) { return deliveries.Get(r, id) }
+var sentOn = table.NewCounter("outbox.days")
 
 // Allowance returns how many messages were queued today, notices aside, and how
 // many may be.
@@ -117,13 +66,20 @@ type Outbox struct {
 	// Open reads attachments. Set it before [Outbox.Run].
 	Open Opener
 
-	store   *session.Store
+	line    *Line
 	secrets *secrets.Box
 	roots   *x509.CertPool // nil means the system's
 }
 
 // New returns an outbox that sends nothing until [Outbox.Run].
-func New(store *session.Store, box *secrets.Box) *Outbox { return &Outbox{store: store, secrets: box} }
+func New(store *session.Store, box *secrets.Box) *Outbox {
+	o := &Outbox{secrets: box}
+	o.line = NewLine("email", store, box, o.prepare)
+	return o
+}
+
+// Run sends what is queued until ctx ends.
+func (o *Outbox) Run(ctx context.Context) { o.line.Run(ctx) }
 
 var errNoServer = fault.New(fault.Unavailable, "this office cannot send email: office.yaml names no smtp server").
 	Advise("Ask an admin to add smtp to office.yaml.")
@@ -155,23 +111,15 @@ func (o *Outbox) Queue(tx *session.Tx, m Message) (ID, error) {
 	if err != nil {
 		return "", err
 	}
-	d := &Delivery{ID: table.NewID[ID](), Status: Queued, Created: tx.Now(), Due: tx.Now()}
-	o.secrets.Put(tx.Store, d.secret(), string(data))
-	save(tx, d)
-	tx.Record("email.queued", d.target(), struct {
+	return o.line.Add(tx, data, struct {
 		Bytes  int    `json:"bytes"`
 		Ref    string `json:"ref,omitzero"`
 		Notice bool   `json:"notice,omitzero"`
-	}{len(m.Text), m.Ref, m.Notice})
-	return d.ID, nil
+	}{len(m.Text), m.Ref, m.Notice}), nil
 }
 
-// Cancel fails a message whose sending has not begun, and leaves any other alone.
-func (o *Outbox) Cancel(tx *session.Tx, id ID) {
-	if d, ok := Get(tx, id); ok && d.Status == Queued && !d.Sending {
-		o.settle(tx, d, Failed, "It was cancelled before it was sent.")
-	}
-}
+// Cancel fails a message that is waiting for an attempt, and leaves any other alone.
+func (o *Outbox) Cancel(tx *session.Tx, id ID) { o.line.Cancel(tx, id) }
 
 func (m *Message) clean() error {
 	var ok bool
@@ -187,23 +135,4 @@ func CheckSubject(subject string) error {
 		return fault.New(fault.Invalid, "subject: it must be one line, with no newline or other control character")
 	}
 	return nil
-}
-
-func save(tx *session.Tx, d *Delivery) {
-	deliveries.Put(tx.Store, d)
-	tx.Store.Notify(Topic)
-}
-
-// settle gives a delivery its last status, and erases its message.
-func (o *Outbox) settle(tx *session.Tx, d *Delivery, status Status, reason string) {
-	d.Status, d.Reason, d.Sending, d.Due = status, reason, false, time.Time{}
-	o.secrets.Delete(tx.Store, d.secret())
-	save(tx, d)
-	d.record(tx, string(status))
-}
-
-func (d *Delivery) record(tx *session.Tx, event string) {
-	tx.Record("email."+event, d.target(), struct {
-		Attempt int `json:"attempt"`
-	}{d.Attempts})
 }

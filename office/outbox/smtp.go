@@ -13,24 +13,36 @@ import (
 
 	"github.com/emersion/go-sasl"
 	"github.com/emersion/go-smtp"
+	"github.com/go-json-experiment/json"
 
 	"github.com/officed/officed/office/policy"
+	"github.com/officed/officed/office/session"
 )
 
 const (
 	// openTimeout bounds the way to a signed-in session, and sendTimeout a whole attempt.
 	openTimeout = 30 * time.Second
 	sendTimeout = 5 * time.Minute
-	// stopGrace is how long an attempt may go on once the office is stopping.
-	stopGrace = 3 * time.Second
 )
 
-// send makes one attempt.
-func (o *Outbox) send(working context.Context, a *attempt) outcome {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(working), sendTimeout)
-	defer cancel()
-	defer context.AfterFunc(working, func() { time.AfterFunc(stopGrace, cancel) })()
+// attempt is one try at an email.
+type attempt struct {
+	*Delivery
+	account account
+	message Message
+}
 
+func (o *Outbox) prepare(v *session.View, d *Delivery, message []byte) (_ Attempt, err error) {
+	a := &attempt{Delivery: d}
+	if a.account, err = o.account(v); err != nil {
+		return nil, err
+	}
+	return func(ctx context.Context) Outcome { return o.send(ctx, a) }, json.Unmarshal(message, &a.message)
+}
+
+func (o *Outbox) send(ctx context.Context, a *attempt) Outcome {
+	ctx, cancel := context.WithTimeout(ctx, sendTimeout)
+	defer cancel()
 	slow := time.AfterFunc(openTimeout, cancel)
 	client, err := o.open(ctx, a.account)
 	slow.Stop()
@@ -48,19 +60,19 @@ func (o *Outbox) send(working context.Context, a *attempt) outcome {
 	if _, answered := errors.AsType[*smtp.SMTPError](err); answered {
 		return notTaken(err)
 	} else if err != nil {
-		return outcome{Uncertain, "The server was sent the message, and did not say whether it took it: " + err.Error()}
+		return Outcome{Uncertain, "The server was sent the message, and did not say whether it took it: " + err.Error()}
 	}
 	client.CommandTimeout = time.Second
 	_ = client.Quit() // the message is accepted, whatever comes of this
-	return outcome{status: Accepted}
+	return Outcome{Status: Accepted}
 }
 
 // notTaken is the outcome of a message that the server certainly does not have.
-func notTaken(err error) outcome {
+func notTaken(err error) Outcome {
 	if reply, ok := errors.AsType[*smtp.SMTPError](err); ok && !reply.Temporary() {
-		return outcome{Failed, err.Error()}
+		return Outcome{Failed, err.Error()}
 	}
-	return outcome{Queued, err.Error()}
+	return Outcome{Queued, err.Error()}
 }
 
 // open returns a session that is signed in, and is closed when ctx ends.

@@ -27,6 +27,7 @@ func Table(o *office.Office) kit.Table {
 		runTools(o),
 		approvalTools(o),
 		fileTools(o),
+		notifyTools(o),
 		alertTools(),
 		chatTools(o),
 		profileTools(),
