@@ -35,6 +35,9 @@ type Config struct {
 	// RateLimit is the calls a second that one credential may make, with a
 	// burst of ten seconds' worth. Zero means 50, and negative no limit.
 	RateLimit float64
+	// MinFreeDisk is the free space, in bytes, below which only admins and owners
+	// are served. Zero means 256 MiB, and negative no floor.
+	MinFreeDisk int64
 	// Logger defaults to [slog.Default].
 	Logger *slog.Logger
 	// Runners adds runtimes, by the name that agents' files give. The runtimes
@@ -70,7 +73,7 @@ func (c Config) office() (cfg office.Config, base string, err error) {
 	}
 	return office.Config{
 		Dir: c.Dir, URL: public, Logger: cmp.Or(c.Logger, slog.Default()), Runners: c.runners(),
-		Vocabulary: c.Vocabulary(), Witnesses: c.Witnesses, Unwatched: c.Unwatched,
+		Vocabulary: c.Vocabulary(), Witnesses: c.Witnesses, Unwatched: c.Unwatched, MinFreeDisk: c.MinFreeDisk,
 	}, u.Path, nil
 }
 

@@ -4,8 +4,10 @@ import (
 	"github.com/officed/officed/office/approvals"
 	"github.com/officed/officed/office/autonomy"
 	"github.com/officed/officed/office/chat"
+	"github.com/officed/officed/office/disk"
 	"github.com/officed/officed/office/files"
 	"github.com/officed/officed/office/internal/timers"
+	"github.com/officed/officed/office/invitations"
 	"github.com/officed/officed/office/mail"
 	"github.com/officed/officed/office/notifications"
 	"github.com/officed/officed/office/notify"
@@ -34,6 +36,9 @@ func (o *Office) compose(cfg Config) error {
 	o.Go(o.Calls.Run)
 	o.Outbox = outbox.New(o.Store, o.Secrets)
 	o.Go(o.Outbox.Run)
+	o.Invitations = invitations.New(o.Proposals, o.Outbox, o.clock, o.URL)
+	o.leavers = append(o.leavers, o.Invitations.Retire)
+	o.Disk = disk.NewFloor(o.Dir, cfg.MinFreeDisk, cfg.Logger)
 	o.Files = files.New(o.Store, o.clock)
 	o.Go(o.Files.Run)
 	o.Notifier = notify.New(notify.Config{URL: o.URL, Store: o.Store, Secrets: o.Secrets, Outbox: o.Outbox, Approvals: o.Approvals, Clock: o.clock})

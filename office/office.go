@@ -17,8 +17,10 @@ import (
 	"github.com/officed/officed/office/autonomy"
 	"github.com/officed/officed/office/chat"
 	"github.com/officed/officed/office/credentials"
+	"github.com/officed/officed/office/disk"
 	"github.com/officed/officed/office/files"
 	"github.com/officed/officed/office/internal/timers"
+	"github.com/officed/officed/office/invitations"
 	"github.com/officed/officed/office/mail"
 	"github.com/officed/officed/office/notify"
 	"github.com/officed/officed/office/operations"
@@ -51,27 +53,31 @@ type Config struct {
 	Witnesses  []ledger.Witness
 	// Unwatched leaves out the watcher of the policy's files.
 	Unwatched bool
+	// MinFreeDisk is the floor of free disk, as [disk.NewFloor] takes it.
+	MinFreeDisk int64
 }
 
 // Office is an open workspace.
 type Office struct {
 	Dir, URL string
 
-	Ledger     *ledger.Ledger
-	Store      *session.Store
-	Policy     *live.Policy
-	TokenUse   *tokens.Usage
-	Secrets    *secrets.Box
-	Runs       *runs.Runs
-	Approvals  *approvals.Queue
-	Files      *files.Keeper
-	Operations *operations.Journal
-	Calls      *autonomy.Calls
-	Proposals  *proposals.Desk
-	Mail       *mail.Post
-	Outbox     *outbox.Outbox
-	Notifier   *notify.Notifier
-	Chats      *chat.Chats
+	Ledger      *ledger.Ledger
+	Store       *session.Store
+	Policy      *live.Policy
+	TokenUse    *tokens.Usage
+	Secrets     *secrets.Box
+	Runs        *runs.Runs
+	Invitations *invitations.Door
+	Disk        *disk.Floor
+	Approvals   *approvals.Queue
+	Files       *files.Keeper
+	Operations  *operations.Journal
+	Calls       *autonomy.Calls
+	Proposals   *proposals.Desk
+	Mail        *mail.Post
+	Outbox      *outbox.Outbox
+	Notifier    *notify.Notifier
+	Chats       *chat.Chats
 
 	clock *timers.Clock
 	// workers run from Start until Stop.

@@ -70,6 +70,18 @@ type TokenInput struct {
 	Name   string `json:"name" required:"true" max:"64" doc:"The token's name."`
 }
 
+func (in *TokenInput) token(v *kit.View) (*tokens.Token, error) {
+	owner, err := in.account(v)
+	if err != nil {
+		return nil, err
+	}
+	t, ok := tokens.Named(v, string(owner.ID), in.Name)
+	if !ok {
+		return nil, fault.New(fault.NotFound, "name: %s has no token of that name", owner.Handle)
+	}
+	return t, nil
+}
+
 func tokenTools(o *office.Office) []kit.Declaration {
 	show := func(v *kit.View, t *tokens.Token) Token {
 		return Token{t.ID, t.Name, credentials.KindOf(t), t.Scopes, t.Created, t.Expires, o.TokenUse.LastUsed(v, t.ID)}
@@ -88,6 +100,26 @@ func tokenTools(o *office.Office) []kit.Declaration {
 					return NewToken{}, err
 				}
 				secret, t, err := credentials.Mint(tx, owner, credentials.Spec{Kind: in.Kind, Name: in.Name, Scopes: in.Scopes, Expires: in.Expires})
+				if err != nil {
+					return NewToken{}, err
+				}
+				return NewToken{show(tx.View, t), secret}, nil
+			},
+		},
+		kit.Tool[TokenInput, NewToken]{
+			Name:        "token_rotate",
+			Title:       "Rotate a token",
+			Description: "Gives one of your tokens a new secret, and ends the old one at once. This takes a signed-in browser or the command line.",
+			Permission:  policy.AccountManage,
+			Target:      kit.Own[TokenInput](),
+			Only:        []tools.Via{tools.ViaWeb, tools.ViaCLI},
+			Destructive: true,
+			Write: func(tx *kit.Tx, in *TokenInput) (NewToken, error) {
+				old, err := in.token(tx.View)
+				if err != nil {
+					return NewToken{}, err
+				}
+				secret, t, err := credentials.Rotate(tx, old, false)
 				if err != nil {
 					return NewToken{}, err
 				}
@@ -119,13 +151,9 @@ func tokenTools(o *office.Office) []kit.Declaration {
 			Target:      kit.Own[TokenInput](),
 			Destructive: true,
 			Write: func(tx *kit.Tx, in *TokenInput) (Done, error) {
-				owner, err := in.account(tx.View)
+				t, err := in.token(tx.View)
 				if err != nil {
 					return Done{}, err
-				}
-				t, ok := tokens.Named(tx, string(owner.ID), in.Name)
-				if !ok {
-					return Done{}, fault.New(fault.NotFound, "name: %s has no token of that name", owner.Handle)
 				}
 				tokens.Revoke(tx.Store, credentials.By(tx), t)
 				return Done{"revoked"}, nil

@@ -27,6 +27,8 @@ func Table(o *office.Office) kit.Table {
 		chatTools(o),
 		notificationTools(),
 		approvalTools(o),
+		invitationTools(o),
+		keyTools(o),
 		fileTools(o),
 	)}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/officed/officed/office"
 	"github.com/officed/officed/office/approvals"
 	"github.com/officed/officed/office/credentials"
+	"github.com/officed/officed/office/invitations"
 	"github.com/officed/officed/office/people"
 	"github.com/officed/officed/office/runs"
 	"github.com/officed/officed/office/session"
@@ -22,9 +23,13 @@ type Authority struct{ Office *office.Office }
 
 var errUnauthenticated = fault.New(fault.Unauthenticated, "the token is not valid for this endpoint")
 
-// Admit brings access.yaml into force before a call proceeds.
-func (a Authority) Admit(ctx context.Context, _ tools.Caller) error {
-	return a.Office.Policy.Refresh(ctx)
+// Admit brings access.yaml into force before a call proceeds, and keeps the
+// floor of free disk.
+func (a Authority) Admit(ctx context.Context, c tools.Caller) error {
+	if err := a.Office.Policy.Refresh(ctx); err != nil {
+		return err
+	}
+	return a.keepFloor(ctx, c)
 }
 
 // Authenticate returns whose call a secret makes on a table.
@@ -37,10 +42,16 @@ func (a Authority) Authenticate(ctx context.Context, table, secret string) (c to
 				Kind: string(credentials.KindOf(t)), Account: t.Owner, Credential: t.ID,
 				Scopes: t.Scopes, ReadOnly: slices.Contains(t.Scopes, credentials.ScopeRead),
 			}
-			if !t.Live(v.Now()) {
-				c.Actor = t.Subject
+			if !t.Live(v.Now()) && !credentials.Replaying(v, a.Office.TokenUse, t) {
+				c.Actor = subjectOf(v, t)
 				return errUnauthenticated
+			} else if _, dormant := invitations.ByTarget(v, t.Owner); dormant {
+				c.Actor = invitee.Actor
+				return errNotAdmitted
 			}
+		} else if i, ok := invitations.ByProof(v, secret); ok {
+			c, err = authenticateInvitee(v, i, table)
+			return err
 		}
 		owner, ok := people.Get(v, people.ID(c.Account))
 		if !ok {
@@ -51,7 +62,7 @@ func (a Authority) Authenticate(ctx context.Context, table, secret string) (c to
 		}
 		return nil
 	})
-	if err == nil && c.Run == "" {
+	if err == nil && c.Run == "" && c.Kind != inviteeKind {
 		a.Office.TokenUse.Touch(c.Credential)
 	}
 	return c, err
@@ -60,13 +71,13 @@ func (a Authority) Authenticate(ctx context.Context, table, secret string) (c to
 // Reading opens a caller's session on a snapshot.
 func (a Authority) Reading(r ledger.Reader, req *tools.Request) (*View, error) {
 	v := a.Office.Store.Reading(req.Context, r, session.Identity{})
-	return v, identify(v, req)
+	return v, a.identify(v, req)
 }
 
 // Writing opens a caller's session on a transaction.
 func (a Authority) Writing(store *ledger.Tx, req *tools.Request) (*Tx, *View, error) {
 	tx := a.Office.Store.Writing(req.Context, store, session.Identity{})
-	err := identify(tx.View, req)
+	err := a.identify(tx.View, req)
 	if req.Finishing {
 		return tx, tx.View, nil
 	}
@@ -89,11 +100,14 @@ var viaNames = map[tools.Via]string{
 
 // identify gives a session its identity. It fails if the credential or its
 // owner is no longer alive in that session's snapshot.
-func identify(v *View, req *tools.Request) error {
+func (a Authority) identify(v *View, req *tools.Request) error {
 	c := req.Caller
 	v.Identity = session.Identity{Actor: c.Actor, Via: viaNames[req.Via], Credential: c.Credential, OSUser: c.OSUser, For: c.For}
 	if c.Kind == LocalKind && c.Account == "" {
 		return nil
+	}
+	if c.Kind == inviteeKind {
+		return identifyInvitee(v, req)
 	}
 	me, ok := people.Get(v, people.ID(c.Account))
 	if !ok {
@@ -109,7 +123,7 @@ func identify(v *View, req *tools.Request) error {
 		v.Run, v.Thread, v.Origin = run.ID, run.Thread, run.Origin
 		alive = run.Leased(v.Now())
 	} else if t, ok := tokens.Get(v, c.Credential); ok {
-		alive = t.Live(v.Now())
+		alive = t.Live(v.Now()) || req.Tool == RotateTool && credentials.Replaying(v, a.Office.TokenUse, t)
 	}
 	if v.IsHuman() {
 		v.Origin.People = []people.ID{me.ID}

@@ -1,0 +1,11 @@
+//go:build linux || darwin || freebsd
+
+package disk
+
+import "golang.org/x/sys/unix"
+
+func free(dir string) (uint64, error) {
+	var fs unix.Statfs_t
+	err := unix.Statfs(dir, &fs)
+	return uint64(max(fs.Bavail, 0)) * uint64(fs.Bsize), err //nolint:gosec,unconvert // the types differ by system, and neither is negative
+}
