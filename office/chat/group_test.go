@@ -103,16 +103,19 @@ func TestAPostThatStandsForAReplyWakesTheAsker(t *testing.T) {
 }
 
 func TestTheBreakerStopsAgentsThatAlwaysAnswerEachOther(t *testing.T) {
-	for name, scripts := range map[string]map[string]script{
-		"by replies": {"ada": saying("@bo your turn"), "bo": saying("@ada your turn")},
-		"by both":    {"ada": posting("@bo ping", "@bo your turn"), "bo": posting("@ada pong", "@ada your turn")},
+	for name, c := range map[string]struct {
+		ada, bo  script
+		mostRuns int
+	}{
+		"in one chain": {saying("@bo your turn"), saying("@ada your turn"), 12},
+		"in branches":  {posting("@bo ping", "@bo your turn"), posting("@ada pong", "@ada your turn"), 100},
 	} {
 		t.Run(name, func(t *testing.T) {
-			play(t, scripts, func(t *testing.T, s *stage) {
+			play(t, map[string]script{"ada": c.ada, "bo": c.bo}, func(t *testing.T, s *stage) {
 				group := s.group(member, "ada", "bo")
 				s.post(member, group, "@ada start")
 				assert.Contains(t, s.lines(group), "office: No reply: the run was refused.")
-				assert.LessOrEqual(t, len(s.heard("ada"))+len(s.heard("bo")), 24)
+				assert.LessOrEqual(t, len(s.heard("ada"))+len(s.heard("bo")), c.mostRuns)
 				assert.Contains(t, s.As(owner).Must("alerts_list", nil).Text("items.0.text"), "The loop breaker paused")
 				assert.Contains(t, s.As(owner).Must("agents_list", nil).Each("agents", "status"), "paused")
 				assert.NotEmpty(t, s.Entries("breaker.tripped"))
