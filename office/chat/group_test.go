@@ -225,3 +225,17 @@ func TestEntriesPageBothWaysAndFireTheTopic(t *testing.T) {
 	ext.Refused(tools.Invalid, "chat_entries", args{"chatId": id, "limit": 21})
 	ext.Refused(tools.Invalid, "chat_entries", args{"chatId": id, "after": -1})
 }
+
+func TestASupervisedAgentAnswersFreelyAndAsksToSayMore(t *testing.T) {
+	play(t, nil, func(t *testing.T, s *stage) {
+		s.WritePolicy("agents/ext.yaml", officetest.Agent("Ext", "engineering", policy.RuntimeExternal)+"autonomy: supervised\n")
+		ext, group := s.As("ext"), s.group(member, "ext", "ada")
+		ext.Refused(tools.ApprovalRequired, "chat_post", args{"chatId": group, "text": "unasked"})
+		s.post(member, group, "@ext status?")
+		ext.Must("chat_post", args{"chatId": group, "text": "green"})
+		held := ext.Refused(tools.ApprovalRequired, "chat_post", args{"chatId": group, "text": "@ada ship it"})
+		assert.Empty(t, s.heard("ada"))
+		s.As(officetest.Approver).Must("approval_decide", args{"id": held.ApprovalID, "approve": true})
+		assert.Equal(t, []string{"Member: @ext status?", "Ext: green", "Ext: @ada ship it", "Ada: Noted by ada."}, s.lines(group))
+	})
+}

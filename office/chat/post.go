@@ -82,6 +82,10 @@ func (cs *Chats) Post(tx *session.Tx, c *Chat, message string) (Sent, error) {
 	if toAgent && sent.Woken[0].Refusal != nil {
 		return Sent{}, sent.Woken[0].Refusal
 	}
+	// A mention hands work to another agent, which is more than an answer.
+	if len(c.Members) == 2 || len(sent.Woken) == 0 {
+		tx.Replies(c.Thread())
+	}
 	return sent, nil
 }
 
