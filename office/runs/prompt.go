@@ -52,6 +52,8 @@ func PromptOf(r ledger.Reader, run *Run) Prompt {
 		turns := said(r, past)
 		if reply := Reply(r, past.ID); reply != "" {
 			turns = append(turns, Turn{Mine: true, Text: reply})
+		} else if done := recap(r, past); done != "" {
+			turns = append(turns, Turn{Text: done})
 		}
 		for _, turn := range turns {
 			size += len(turn.Text)

@@ -125,12 +125,16 @@ type Usage struct {
 // Charge adds one turn to a run, also to one that has ended meanwhile.
 func Charge(tx *session.Tx, id ID, u Usage) {
 	if run, ok := Get(tx, id); ok {
-		run.Model = u.Model
-		run.Cost += u.Cost
-		run.Tokens += u.Tokens
-		run.Turns++
+		run.charge(u)
 		save(tx, run)
 	}
+}
+
+func (r *Run) charge(u Usage) {
+	r.Model = u.Model
+	r.Cost += u.Cost
+	r.Tokens += u.Tokens
+	r.Turns++
 }
 
 func save(tx *session.Tx, run *Run) {

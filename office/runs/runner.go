@@ -72,6 +72,7 @@ type Job struct {
 
 	store  *session.Store
 	office Office
+	meter  Meter
 	cancel context.CancelCauseFunc
 
 	mu      sync.Mutex

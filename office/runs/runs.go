@@ -17,6 +17,7 @@ import (
 type Runs struct {
 	store     *session.Store
 	runners   map[string]Runner
+	meter     Meter
 	channels  map[string]Channel
 	notifiers []func(*session.Tx, Wake)
 	enders    []func(*session.Tx, *Run) error
@@ -62,6 +63,7 @@ var errEnded = fault.New(fault.Conflict, "the run has already ended")
 // end gives a live run its last status, delivers its outcome, and drains its
 // inbox, all in the transaction that releases it.
 func (r *Runs) end(tx *session.Tx, run *Run, status Status, reason, reply string) error {
+	r.forfeit(tx, run)
 	agent, present := tx.AgentByID(run.Agent)
 	run.Status, run.Reason, run.Ended, run.Lease = status, reason, tx.Now(), lease{}
 	reply = text.Cut(reply, maxReplyBytes)

@@ -1,0 +1,231 @@
+package meter
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/officed/officed/office/policy"
+)
+
+const (
+	// overheadTokens covers what a provider adds to a prompt, such as its
+	// instructions on using tools.
+	overheadTokens = 1000
+	// defaultOutput is the allowance of a request that names none.
+	defaultOutput = 16_384
+	// minOutput is the least to which an allowance is shortened.
+	minOutput = 256
+	maxOutput = 1_000_000
+)
+
+// dialect is what the meter knows of one API's requests. What it does not list
+// is refused, since anything new may be billed in a new way.
+type dialect struct {
+	api  policy.API
+	path string
+	// limits are the fields that bound the output. The first is the one sent.
+	limits []string
+	// conversation is the field that holds the messages.
+	conversation string
+	// harmless fields cost no more than their own tokens.
+	harmless []string
+	// tools are the types of tool that the caller runs, not the provider.
+	tools []string
+}
+
+var dialects = []*dialect{
+	{
+		api: policy.APIAnthropic, path: "/v1/messages", limits: []string{"max_tokens"}, conversation: "messages",
+		harmless: strings.Fields("model messages system tools tool_choice stream stop_sequences temperature top_k top_p metadata " +
+			"thinking output_config output_format cache_control service_tier inference_geo"),
+		tools: []string{"", "custom"},
+	},
+	{
+		api: policy.APIOpenAIChat, path: "/chat/completions", limits: []string{"max_completion_tokens", "max_tokens"}, conversation: "messages",
+		harmless: strings.Fields("model messages tools tool_choice parallel_tool_calls stream stream_options stop temperature top_p seed " +
+			"frequency_penalty presence_penalty logit_bias logprobs top_logprobs metadata user safety_identifier store " +
+			"prompt_cache_key reasoning_effort verbosity response_format"),
+		tools: []string{"function", "custom"},
+	},
+	{
+		api: policy.APIOpenAIResponses, path: "/responses", limits: []string{"max_output_tokens"}, conversation: "input",
+		harmless: strings.Fields("model input instructions tools tool_choice parallel_tool_calls stream stream_options temperature top_p " +
+			"top_logprobs metadata client_metadata user safety_identifier store include prompt_cache_key text truncation"),
+		tools: []string{"function", "custom"},
+	},
+}
+
+// textual are the types of content that have no more tokens than bytes.
+var textual = strings.Fields("text tool_use tool_result thinking redacted_thinking ephemeral function custom refusal message " +
+	"input_text output_text reasoning summary_text reasoning_text function_call function_call_output custom_tool_call custom_tool_call_output")
+
+// terms is what the meter reads of a request.
+type terms struct {
+	Model       string `json:"model"`
+	Stream      bool   `json:"stream"`
+	N           int    `json:"n"`
+	Speed       string `json:"speed"`
+	ServiceTier string `json:"service_tier"`
+	Thinking    struct {
+		BudgetTokens int `json:"budget_tokens"`
+	} `json:"thinking"`
+	Reasoning struct {
+		Mode string `json:"mode"`
+	} `json:"reasoning"`
+	ContextManagement struct {
+		Edits []typed `json:"edits"`
+	} `json:"context_management"`
+	Tools []typed `json:"tools"`
+}
+
+type typed struct {
+	Type string `json:"type"`
+}
+
+// allows reports whether a field that is not always harmless is so here.
+func (t *terms) allows(field string) bool {
+	switch field {
+	case "n":
+		return t.N == 1
+	case "speed":
+		return t.Speed == "standard"
+	case "service_tier":
+		return slices.Contains([]string{"auto", "default", "flex"}, t.ServiceTier)
+	case "reasoning":
+		return t.Reasoning.Mode == "" || t.Reasoning.Mode == "standard"
+	case "context_management":
+		return !slices.ContainsFunc(t.ContextManagement.Edits, func(e typed) bool { return !strings.HasPrefix(e.Type, "clear_") })
+	}
+	return false
+}
+
+// request is a model request whose cost has a ceiling.
+type request struct {
+	model string
+	// rest is the body without the field that limits the output.
+	rest       []byte
+	limitField string
+	// most is the output allowance that was asked for, and least the
+	// shortest that is still of use.
+	most, least int
+	ceiling
+	// opaque says that it holds content, such as an image, whose tokens only
+	// the model's window bounds.
+	opaque bool
+}
+
+// body returns the request with an output allowance.
+func (r *request) body(output int) []byte {
+	return slices.Concat(fmt.Appendf(nil, "{%q:%d,", r.limitField, output), r.rest[1:])
+}
+
+// unbounded names a field whose cost has no ceiling.
+type unbounded string
+
+func (u unbounded) Error() string { return "the field " + string(u) + " has no highest cost" }
+
+// parse reads a request for a provider. The body is encoded afresh, so the
+// provider cannot read it in another way than the meter did.
+func (d *dialect) parse(provider string, body []byte) (*request, error) {
+	var (
+		fields map[string]jsontext.Value
+		t      terms
+	)
+	if err := errors.Join(json.Unmarshal(body, &fields), json.Unmarshal(body, &t)); err != nil {
+		return nil, err
+	}
+	if t.Model == "" {
+		return nil, errors.New("it names no model")
+	}
+	r := &request{model: t.Model, limitField: d.limits[0]}
+	if err := r.takeLimit(d, fields, &t); err != nil {
+		return nil, err
+	}
+	for name, value := range fields {
+		if value.Kind() != 'n' && !slices.Contains(d.harmless, name) && !t.allows(name) {
+			return nil, unbounded(name)
+		}
+	}
+	if slices.ContainsFunc(t.Tools, func(tool typed) bool { return !slices.Contains(d.tools, tool.Type) }) {
+		return nil, unbounded("tools")
+	}
+	r.pin(d, provider, fields, &t)
+	var err error
+	if r.rest, err = json.Marshal(fields, json.Deterministic(true)); err != nil {
+		return nil, err
+	}
+	// A token covers at least one byte, of the text or of its normal form.
+	r.prompt = overheadTokens + max(len(r.rest), len(norm.NFKC.Bytes(r.rest)))
+	r.hour, r.regional = bytes.Contains(r.rest, []byte(`"ttl":`)), d.api == policy.APIAnthropic
+	r.opaque = holdsOpaque(fields[d.conversation])
+	return r, nil
+}
+
+func (r *request) takeLimit(d *dialect, fields map[string]jsontext.Value, t *terms) error {
+	for _, name := range d.limits {
+		if value, ok := fields[name]; ok && value.Kind() != 'n' {
+			if err := json.Unmarshal(value, &r.most); err != nil || r.most < 1 || r.most > maxOutput {
+				return fmt.Errorf("%s must be a whole number from 1 to %d", name, maxOutput)
+			}
+		}
+		delete(fields, name)
+	}
+	if r.most == 0 {
+		r.most = defaultOutput
+	}
+	// The allowance has to stay above a fixed budget for thinking.
+	r.least = min(r.most, minOutput+min(max(t.Thinking.BudgetTokens, 0), maxOutput))
+	return nil
+}
+
+// pin sets the fields whose defaults would hide or raise the cost.
+func (r *request) pin(d *dialect, provider string, fields map[string]jsontext.Value, t *terms) {
+	switch d.api {
+	case policy.APIAnthropic:
+		return
+	case policy.APIOpenAIChat:
+		if t.Stream {
+			fields["stream_options"] = jsontext.Value(`{"include_usage":true}`)
+		}
+		if provider != openAI {
+			r.limitField = "max_tokens" // Some compatible servers ignore the newer name.
+		}
+	case policy.APIOpenAIResponses:
+		fields["store"] = jsontext.Value("false") // Or a later request could name this one in place of its tokens.
+	}
+	if provider == openAI && t.ServiceTier != "flex" {
+		fields["service_tier"] = jsontext.Value(`"default"`) // A project's own default may be a dearer tier.
+	}
+}
+
+// holdsOpaque reports whether a valid conversation has content that is not text.
+func holdsOpaque(conversation jsontext.Value) bool {
+	dec := jsontext.NewDecoder(bytes.NewBuffer(conversation))
+	for {
+		token, err := dec.ReadToken()
+		if err != nil {
+			return false
+		}
+		if kind, length := dec.StackIndex(dec.StackDepth()); kind != '{' || length%2 == 0 {
+			continue
+		}
+		switch token.String() {
+		case "input": // A tool's arguments are text, whatever their shape.
+			err = dec.SkipValue()
+		case "type":
+			if token, err = dec.ReadToken(); err == nil && !slices.Contains(textual, token.String()) {
+				return true
+			}
+		}
+		if err != nil {
+			return true
+		}
+	}
+}

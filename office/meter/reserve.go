@@ -1,0 +1,208 @@
+package meter
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sort"
+	"time"
+
+	"github.com/officed/officed/office/budget"
+	"github.com/officed/officed/office/money"
+	"github.com/officed/officed/office/runs"
+	"github.com/officed/officed/office/secrets"
+	"github.com/officed/officed/office/session"
+)
+
+// call is one request of a run, on its way through the meter.
+type call struct {
+	*Meter
+	run      runs.ID
+	provider string
+	dialect  *dialect
+	*request
+}
+
+// ticket lets a request be sent once.
+type ticket struct {
+	budget.Reservation
+	price  Price
+	output int
+	url    string
+	key    string
+	// probe says that the provider's hold had run out, and was not yet lifted.
+	probe bool
+}
+
+// verdict is what becomes of a request now. With no field set it waits for
+// others' reservations to be settled.
+type verdict struct {
+	ticket *ticket
+	// heldUntil is the end of a short hold on the provider.
+	heldUntil time.Time
+	// err ends the request, and sequel says how its run could go on.
+	err    error
+	sequel *sequel
+}
+
+func (v verdict) waits() bool { return v.ticket == nil && v.err == nil }
+
+// reserve returns a ticket that is durable. It waits while only others'
+// reservations, or a short hold, stand in the way.
+func (c *call) reserve(ctx context.Context) (*ticket, error) {
+	settled, stop := c.store.Ledger.Watch(budget.Topic)
+	defer stop()
+	for {
+		var v verdict
+		err := c.store.Update(ctx, part, func(tx *session.Tx) error {
+			v = c.judge(tx.View)
+			return c.enact(tx, v)
+		})
+		if err != nil || !v.waits() {
+			return v.ticket, errors.Join(err, v.err)
+		}
+		// Those who wait look at snapshots, and leave the writer to those who work.
+		for v.waits() {
+			if err := v.wait(ctx, settled); err != nil {
+				return nil, err
+			}
+			if err := c.store.View(ctx, func(view *session.View) error { v = c.judge(view); return nil }); err != nil {
+				return nil, err
+			}
+		}
+	}
+}
+
+func (v verdict) wait(ctx context.Context, settled <-chan struct{}) error {
+	if !v.heldUntil.IsZero() {
+		return sleep(ctx, time.Until(v.heldUntil))
+	}
+	select {
+	case <-settled:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+var errRunEnded = runs.Stopped(runs.Killed, "The run has ended.")
+
+func (c *call) judge(v *session.View) verdict {
+	run, leased := runs.Leased(v, c.run)
+	if !leased {
+		return verdict{err: errRunEnded}
+	}
+	agent, present := v.AgentByID(run.Agent)
+	if !present {
+		return verdict{err: errRunEnded}
+	}
+	open := budget.Open(v, c.run)
+	most, stop := c.withinCaps(agent, run, open)
+	if stop != nil {
+		return verdict{err: stop}
+	}
+	t, bound, stop := c.quote(v)
+	if stop != nil {
+		return verdict{err: asOf(run, stop)}
+	}
+	if until := HeldUntil(v, c.provider); until.Sub(v.Now()) > maxWait {
+		failure := &Failure{Stop: runs.Stopped(runs.Failed, "%s", heldReason(c.provider, until)), Kind: Unavailable}
+		return verdict{err: failure, sequel: &sequel{Run: c.run, Reason: failure.Reason}}
+	} else if !until.IsZero() {
+		return verdict{heldUntil: until}
+	}
+	budgets := budget.Of(v, agent)
+	left := budgets.Left()
+	if need := t.price.worst(bound, c.least); need > left {
+		short, reason := budgets.Short(v, need)
+		return verdict{err: asOf(run, &runs.Stop{Reason: reason}), sequel: &sequel{c.run, reason, &short}}
+	}
+	// The allowance is what the budgets can pay for once others have settled.
+	t.output = c.least + sort.Search(most-c.least, func(n int) bool { return t.price.worst(bound, c.least+n+1) > left })
+	if t.Amount, t.Tokens = t.price.worst(bound, t.output), bound.prompt+t.output; t.Amount > budgets.Free() {
+		return verdict{}
+	}
+	return verdict{ticket: t}
+}
+
+// asOf returns a stop as a refusal if the run has done nothing yet.
+func asOf(run *runs.Run, stop *runs.Stop) *runs.Stop {
+	if run.Turns == 0 {
+		return runs.Stopped(runs.Refused, "%s", stop.Reason)
+	}
+	return runs.Stopped(runs.Killed, "%s", stop.Reason)
+}
+
+// withinCaps returns the longest output that the run's own limits leave.
+func (c *call) withinCaps(agent session.Agent, run *runs.Run, open []*budget.Reservation) (int, *runs.Stop) {
+	const advice = "Ask for less at once, or raise limits.%s in the agent's file."
+	if run.Turns+len(open) >= agent.Limits.Turns {
+		return 0, runs.Stopped(runs.Killed, "The run reached its limit of %d turns. "+advice, agent.Limits.Turns, "turns")
+	}
+	left := agent.Limits.Tokens - run.Tokens
+	for _, r := range open {
+		left -= r.Tokens
+	}
+	if left <= 0 {
+		return 0, runs.Stopped(runs.Killed, "The run reached its limit of %d tokens. "+advice, agent.Limits.Tokens, "tokens")
+	}
+	return max(min(c.most, left), c.least), nil
+}
+
+// quote fills in where the request goes and at what price.
+func (c *call) quote(v *session.View) (t *ticket, bound ceiling, stop *runs.Stop) {
+	provider, known := v.Policy.Office.Providers[c.provider]
+	price, priced := PriceOf(&v.Policy.Office, c.provider, c.model)
+	if !known || !priced {
+		// The name came with the request, so it is not for all to read.
+		return nil, bound, &runs.Stop{Reason: "The run asked for a model that has no price. Add its price under providers in office.yaml."}
+	}
+	if bound = c.ceiling; c.opaque {
+		if bound.prompt = price.Context; bound.prompt == 0 {
+			return nil, bound, &runs.Stop{Reason: "A request held more than text, which only the model's window bounds. Add context_tokens to the model's price in office.yaml."}
+		}
+	}
+	key, err := c.secrets.Get(v, secretName(c.provider))
+	switch {
+	case errors.Is(err, secrets.ErrUnreadable):
+		return nil, bound, &runs.Stop{Reason: fmt.Sprintf("The key for %s cannot be used: %v.", c.provider, err)}
+	case !Keyed(v, c.provider):
+		return nil, bound, noKey(c.provider)
+	}
+	t = &ticket{price: price, url: provider.BaseURL + c.dialect.path, key: key, probe: holds.Has(v, c.provider)}
+	t.Run, t.Model = c.run, c.provider+"/"+c.model
+	return t, bound, nil
+}
+
+// enact stores a verdict that was reached in the same transaction.
+func (c *call) enact(tx *session.Tx, v verdict) error {
+	if v.sequel != nil {
+		tx.Store.Bookkeeping()
+		sequels.Put(tx.Store, v.sequel)
+	}
+	t := v.ticket
+	if t == nil {
+		return nil
+	}
+	run, _ := runs.Get(tx, c.run)
+	agent, _ := tx.AgentByID(run.Agent)
+	if err := budget.Reserve(tx, agent, &t.Reservation); err != nil {
+		return err
+	}
+	tx.Record("model.reserved", run.Target(), struct {
+		Request string    `json:"request"`
+		Model   string    `json:"model"`
+		Amount  money.USD `json:"reserved_usd"`
+		Output  int       `json:"max_output_tokens"`
+	}{t.ID, t.Model, t.Amount, t.output})
+	return nil
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}

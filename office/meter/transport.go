@@ -1,0 +1,204 @@
+package meter
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"math/rand/v2"
+	"net/http"
+	"net/http/httptrace"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/officed/officed/office/policy"
+	"github.com/officed/officed/office/runs"
+	"github.com/officed/officed/office/session"
+)
+
+const (
+	maxRequestBytes = 32 << 20
+	// attempts is how often a request is sent to a provider that is failing, and
+	// limitedAttempts to one that asks for patience.
+	attempts        = 4
+	limitedAttempts = 8
+	firstBackoff    = 500 * time.Millisecond
+	// maxWait is the longest pause that a run waits out.
+	maxWait = time.Minute
+	// maxSilence is how long a provider may send nothing.
+	maxSilence = 10 * time.Minute
+)
+
+// Only these headers pass the meter. The rest could carry a credential, or
+// name another account to bill.
+var (
+	requestHeaders = []string{"Accept", "User-Agent", "Anthropic-Version", "Anthropic-Beta"}
+	replyHeaders   = []string{"Content-Type", "Request-Id", "X-Request-Id"}
+)
+
+// transport carries the requests of one run.
+type transport struct {
+	meter *Meter
+	run   runs.ID
+}
+
+// Transport implements [runs.Meter]. A request's path is the provider's name
+// and then its API's own, as in /anthropic/v1/messages. Any answer but a reply
+// comes back as an error that wraps a [*runs.Stop], and may be a [*Failure].
+func (m *Meter) Transport(run runs.ID) http.RoundTripper { return transport{m, run} }
+
+func (t transport) RoundTrip(req *http.Request) (*http.Response, error) {
+	c, err := t.read(req)
+	if err != nil {
+		return nil, err
+	}
+	for attempt := 1; ; attempt++ {
+		resp, err := c.attempt(req, attempt)
+		if !errors.Is(err, errAgain) {
+			return resp, err
+		}
+	}
+}
+
+// read turns a request into a call whose cost has a ceiling, or says why not.
+func (t transport) read(req *http.Request) (*call, error) {
+	var body []byte
+	if req.Body != nil {
+		var err error
+		if body, err = io.ReadAll(http.MaxBytesReader(nil, req.Body, maxRequestBytes)); errors.Join(err, req.Body.Close()) != nil {
+			return nil, runs.Stopped(runs.Failed, "A model request could not be read, or was larger than %d MiB.", maxRequestBytes>>20)
+		}
+	}
+	c := &call{Meter: t.meter, run: t.run}
+	provider, path, _ := strings.Cut(strings.TrimPrefix(req.URL.Path, "/"), "/")
+	i := slices.IndexFunc(dialects, func(d *dialect) bool { return d.path == "/"+path })
+	if i < 0 || req.Method != http.MethodPost {
+		return nil, runs.Stopped(runs.Failed, "The meter carries only POST requests for Anthropic Messages, OpenAI Chat Completions and OpenAI Responses.")
+	}
+	c.provider, c.dialect = provider, dialects[i]
+	var err error
+	if c.request, err = c.dialect.parse(provider, body); err != nil {
+		f := failure(Rejected, "A model request was not sent, since the most that it could cost is not known. The transcript says why.")
+		f.Detail = err.Error()
+		return nil, f
+	}
+	return c, nil
+}
+
+var errAgain = errors.New("the request is to be sent again")
+
+// attempt reserves and sends a request once.
+func (c *call) attempt(req *http.Request, attempt int) (*http.Response, error) {
+	ctx := req.Context()
+	t, err := c.reserve(ctx)
+	if err != nil {
+		return nil, err
+	}
+	resp, f, how := c.send(req, t)
+	if f == nil {
+		return resp, nil
+	}
+	wait := f.after
+	if wait == 0 && f.retry && (!f.limited || attempt < limitedAttempts) {
+		wait = firstBackoff << (attempt - 1)
+		wait += rand.N(wait / 4) //nolint:gosec // Jitter.
+	}
+	err = c.close(t, how, tokens{}, func(tx *session.Tx) {
+		if run, ok := runs.Get(tx, c.run); ok && (f.limited || wait > maxWait) {
+			impose(tx, c.provider, run, wait)
+		}
+	})
+	switch {
+	case err != nil:
+		return nil, err
+	case ctx.Err() != nil:
+		return nil, context.Cause(ctx)
+	case wait > maxWait || f.limited && (wait == 0 || attempt < limitedAttempts):
+		return nil, errAgain // The next reservation meets the hold.
+	case !f.retry || attempt >= attempts:
+		return nil, f
+	}
+	if err := sleep(ctx, wait); err != nil {
+		return nil, err
+	}
+	return nil, errAgain
+}
+
+// send returns a reply that settles the ticket, or else a failure and how the
+// caller is to settle it.
+func (c *call) send(req *http.Request, t *ticket) (*http.Response, *Failure, ending) {
+	ctx, cancel := context.WithCancel(req.Context())
+	stall := time.AfterFunc(maxSilence, cancel)
+	release := func() { stall.Stop(); cancel() }
+	// A request that never had a connection cannot have been billed.
+	var connected atomic.Bool
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		GetConn: func(string) { connected.Store(false) },
+		GotConn: func(httptrace.GotConnInfo) { connected.Store(true) },
+	})
+	resp, err := c.post(ctx, req.Header, t)
+	if err != nil {
+		release()
+		if connected.Load() {
+			return nil, c.unreachable(err), interrupted
+		}
+		return nil, c.unreachable(err), declined
+	}
+	if resp.StatusCode/100 != 2 {
+		defer release()
+		defer resp.Body.Close()
+		if mayBeBilled(resp.StatusCode) {
+			return nil, c.turnedDown(t, resp), interrupted
+		}
+		return nil, c.turnedDown(t, resp), declined
+	}
+	if t.probe {
+		c.served(ctx)
+	}
+	resp.Header, resp.Request = only(resp.Header, replyHeaders), req
+	resp.Body = &reply{
+		call: c, ticket: t, body: resp.Body, stall: stall, release: release,
+		scanner: scanner{stream: strings.HasPrefix(resp.Header.Get("Content-Type"), "text/event-stream")},
+	}
+	return resp, nil, ""
+}
+
+func (c *call) post(ctx context.Context, header http.Header, t *ticket) (*http.Response, error) {
+	out, err := http.NewRequestWithContext(ctx, http.MethodPost, t.url, bytes.NewReader(c.body(t.output)))
+	if err != nil {
+		return nil, err
+	}
+	out.Header = only(header, requestHeaders)
+	out.Header.Set("Content-Type", "application/json")
+	switch {
+	case t.key == "":
+	case c.dialect.api == policy.APIAnthropic:
+		out.Header.Set("X-Api-Key", t.key)
+	default:
+		out.Header.Set("Authorization", "Bearer "+t.key)
+	}
+	return c.upstream.RoundTrip(out)
+}
+
+// served lets a provider's queued runs start, now that it works again.
+func (c *call) served(ctx context.Context) {
+	// Should this fail, the next request that is served does it.
+	_ = c.store.Update(ctx, part, func(tx *session.Tx) error {
+		if HeldUntil(tx, c.provider).IsZero() {
+			lift(tx, c.provider)
+		}
+		return nil
+	})
+}
+
+func only(h http.Header, names []string) http.Header {
+	kept := make(http.Header, len(names))
+	for _, name := range names {
+		if values, ok := h[name]; ok {
+			kept[name] = values
+		}
+	}
+	return kept
+}
