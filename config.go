@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"log/slog"
 	"maps"
+	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -48,6 +49,9 @@ type Config struct {
 	Tools        map[string][]kit.Declaration
 	Permissions  []policy.Permission
 	Capabilities []policy.Capability
+	// ModelTransport carries what the meter sends to providers, for a private
+	// certificate authority or a test. It must not retry. Nil means the network.
+	ModelTransport http.RoundTripper
 	// Witnesses cosign the ledger's anchors.
 	Witnesses []ledger.Witness
 	// Idle opens the office for calls only: no run starts and no timer fires.
@@ -73,7 +77,7 @@ func (c Config) office() (cfg office.Config, base string, err error) {
 	}
 	return office.Config{
 		Dir: c.Dir, URL: public, Logger: cmp.Or(c.Logger, slog.Default()), Runners: c.runners(),
-		Vocabulary: c.Vocabulary(), Witnesses: c.Witnesses, Unwatched: c.Unwatched, MinFreeDisk: c.MinFreeDisk,
+		Vocabulary: c.Vocabulary(), Witnesses: c.Witnesses, Unwatched: c.Unwatched, ModelTransport: c.ModelTransport, MinFreeDisk: c.MinFreeDisk,
 	}, u.Path, nil
 }
 

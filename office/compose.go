@@ -3,12 +3,14 @@ package office
 import (
 	"github.com/officed/officed/office/approvals"
 	"github.com/officed/officed/office/autonomy"
+	"github.com/officed/officed/office/budget"
 	"github.com/officed/officed/office/chat"
 	"github.com/officed/officed/office/disk"
 	"github.com/officed/officed/office/files"
 	"github.com/officed/officed/office/internal/timers"
 	"github.com/officed/officed/office/invitations"
 	"github.com/officed/officed/office/mail"
+	"github.com/officed/officed/office/meter"
 	"github.com/officed/officed/office/notifications"
 	"github.com/officed/officed/office/notify"
 	"github.com/officed/officed/office/operations"
@@ -34,6 +36,9 @@ func (o *Office) compose(cfg Config) error {
 	o.Operations = operations.New(o.Secrets, o.clock)
 	o.Calls = autonomy.New(o.Store, o.Approvals, o.Operations)
 	o.Go(o.Calls.Run)
+	o.Budgets = budget.NewRaises(o.Approvals)
+	o.Meter = meter.New(o.Store, o.Secrets, o.Runs, o.Budgets, cfg.ModelTransport)
+	o.Go(o.Meter.Run)
 	o.Outbox = outbox.New(o.Store, o.Secrets)
 	o.Go(o.Outbox.Run)
 	o.Invitations = invitations.New(o.Proposals, o.Outbox, o.clock, o.URL)

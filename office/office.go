@@ -9,12 +9,14 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"net/http"
 	"path/filepath"
 	"sync"
 
 	"github.com/officed/officed/ledger"
 	"github.com/officed/officed/office/approvals"
 	"github.com/officed/officed/office/autonomy"
+	"github.com/officed/officed/office/budget"
 	"github.com/officed/officed/office/chat"
 	"github.com/officed/officed/office/credentials"
 	"github.com/officed/officed/office/disk"
@@ -22,6 +24,7 @@ import (
 	"github.com/officed/officed/office/internal/timers"
 	"github.com/officed/officed/office/invitations"
 	"github.com/officed/officed/office/mail"
+	"github.com/officed/officed/office/meter"
 	"github.com/officed/officed/office/notify"
 	"github.com/officed/officed/office/operations"
 	"github.com/officed/officed/office/outbox"
@@ -51,6 +54,8 @@ type Config struct {
 	Runners    map[string]runs.Runner
 	Vocabulary policy.Options
 	Witnesses  []ledger.Witness
+	// ModelTransport carries requests to providers. It may be nil.
+	ModelTransport http.RoundTripper
 	// Unwatched leaves out the watcher of the policy's files.
 	Unwatched bool
 	// MinFreeDisk is the floor of free disk, as [disk.NewFloor] takes it.
@@ -73,6 +78,8 @@ type Office struct {
 	Files       *files.Keeper
 	Operations  *operations.Journal
 	Calls       *autonomy.Calls
+	Budgets     *budget.Raises
+	Meter       *meter.Meter
 	Proposals   *proposals.Desk
 	Mail        *mail.Post
 	Outbox      *outbox.Outbox

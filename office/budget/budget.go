@@ -7,6 +7,9 @@
 package budget
 
 import (
+	"maps"
+	"slices"
+
 	"github.com/officed/officed/internal/table"
 	"github.com/officed/officed/office/money"
 	"github.com/officed/officed/office/people"
@@ -129,12 +132,25 @@ func (h Holder) Standing(v *session.View) (Standing, bool) {
 	}, true
 }
 
-// Standings are the budgets that bind one agent, the narrowest first.
+// Standings are budgets that bind together.
 type Standings []Standing
 
-// Of returns the budgets that bind an agent.
-func Of(v *session.View, agent session.Agent) (all Standings) {
-	for _, h := range holders(agent.Account.ID, agent.Department) {
+// Of returns the budgets that bind an agent, the narrowest first.
+func Of(v *session.View, agent session.Agent) Standings {
+	return standings(v, holders(agent.Account.ID, agent.Department))
+}
+
+// Shared returns the budgets of the office and of its departments.
+func Shared(v *session.View) Standings {
+	shared := []Holder{{Level: Office}}
+	for _, name := range slices.Sorted(maps.Keys(v.Policy.Office.DepartmentBudgets)) {
+		shared = append(shared, Holder{Department, name})
+	}
+	return standings(v, shared)
+}
+
+func standings(v *session.View, holders []Holder) (all Standings) {
+	for _, h := range holders {
 		if s, ok := h.Standing(v); ok {
 			all = append(all, s)
 		}

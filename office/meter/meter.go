@@ -9,6 +9,7 @@ package meter
 
 import (
 	"cmp"
+	"context"
 	"net"
 	"net/http"
 	"strings"
@@ -43,26 +44,33 @@ type Meter struct {
 	secrets  *secrets.Box
 	runs     *runs.Runs
 	raises   *budget.Raises
-	upstream *http.Transport
+	upstream http.RoundTripper
 }
 
-// New returns an office's meter, and makes it that of the runs.
-func New(store *session.Store, box *secrets.Box, r *runs.Runs, raises *budget.Raises) *Meter {
-	m := &Meter{store: store, secrets: box, runs: r, raises: raises, upstream: &http.Transport{
-		Proxy:               http.ProxyFromEnvironment,
-		DialContext:         (&net.Dialer{Timeout: 30 * time.Second}).DialContext,
-		ForceAttemptHTTP2:   true,
-		TLSHandshakeTimeout: 10 * time.Second,
-		MaxIdleConnsPerHost: 64,
-		IdleConnTimeout:     90 * time.Second,
-	}}
+// New returns an office's meter, and makes it that of the runs. A nil upstream
+// means the network.
+func New(store *session.Store, box *secrets.Box, r *runs.Runs, raises *budget.Raises, upstream http.RoundTripper) *Meter {
+	if upstream == nil {
+		upstream = &http.Transport{
+			Proxy:               http.ProxyFromEnvironment,
+			DialContext:         (&net.Dialer{Timeout: 30 * time.Second}).DialContext,
+			ForceAttemptHTTP2:   true,
+			TLSHandshakeTimeout: 10 * time.Second,
+			MaxIdleConnsPerHost: 64,
+			IdleConnTimeout:     90 * time.Second,
+		}
+	}
+	m := &Meter{store, box, r, raises, upstream}
 	r.UseMeter(m)
 	r.OnEnd(m.runEnded)
 	return m
 }
 
-// Close drops the meter's idle connections.
-func (m *Meter) Close() { m.upstream.CloseIdleConnections() }
+// Run keeps idle connections to providers until ctx ends.
+func (m *Meter) Run(ctx context.Context) {
+	<-ctx.Done()
+	(&http.Client{Transport: m.upstream}).CloseIdleConnections()
+}
 
 // Models implements [runs.Meter].
 func (*Meter) Models(v *session.View, agent session.Agent) ([]runs.Model, *runs.Stop) {

@@ -108,7 +108,8 @@ func (t *terms) allows(field string) bool {
 
 // request is a model request whose cost has a ceiling.
 type request struct {
-	model string
+	model  string
+	stream bool
 	// rest is the body without the field that limits the output.
 	rest       []byte
 	limitField string
@@ -144,7 +145,7 @@ func (d *dialect) parse(provider string, body []byte) (*request, error) {
 	if t.Model == "" {
 		return nil, errors.New("it names no model")
 	}
-	r := &request{model: t.Model, limitField: d.limits[0]}
+	r := &request{model: t.Model, stream: t.Stream, limitField: d.limits[0]}
 	if err := r.takeLimit(d, fields, &t); err != nil {
 		return nil, err
 	}

@@ -88,8 +88,8 @@ func (v verdict) wait(ctx context.Context, settled <-chan struct{}) error {
 var errRunEnded = runs.Stopped(runs.Killed, "The run has ended.")
 
 func (c *call) judge(v *session.View) verdict {
-	run, leased := runs.Leased(v, c.run)
-	if !leased {
+	run, ok := runs.Get(v, c.run)
+	if !ok || !run.Leased(v.Now()) {
 		return verdict{err: errRunEnded}
 	}
 	agent, present := v.AgentByID(run.Agent)

@@ -21,10 +21,10 @@ import (
 const (
 	maxRequestBytes = 32 << 20
 	// attempts is how often a request is sent to a provider that is failing, and
-	// limitedAttempts to one that asks for patience.
-	attempts        = 4
-	limitedAttempts = 8
-	firstBackoff    = 500 * time.Millisecond
+	// paidAttempts where each is charged.
+	attempts     = 4
+	paidAttempts = 2
+	firstBackoff = 500 * time.Millisecond
 	// maxWait is the longest pause that a run waits out.
 	maxWait = time.Minute
 	// maxSilence is how long a provider may send nothing.
@@ -101,12 +101,13 @@ func (c *call) attempt(req *http.Request, attempt int) (*http.Response, error) {
 		return resp, nil
 	}
 	wait := f.after
-	if wait == 0 && f.retry && (!f.limited || attempt < limitedAttempts) {
-		wait = firstBackoff << (attempt - 1)
-		wait += rand.N(wait / 4) //nolint:gosec // Jitter.
+	if f.retry || wait > 0 {
+		backoff := firstBackoff << min(attempt-1, 16)
+		wait = max(wait, backoff+rand.N(backoff/4)) //nolint:gosec // Jitter.
 	}
+	held := f.limited || f.retry && wait > maxWait
 	err = c.close(t, how, tokens{}, func(tx *session.Tx) {
-		if run, ok := runs.Get(tx, c.run); ok && (f.limited || wait > maxWait) {
+		if run, ok := runs.Get(tx, c.run); ok && held {
 			impose(tx, c.provider, run, wait)
 		}
 	})
@@ -115,9 +116,9 @@ func (c *call) attempt(req *http.Request, attempt int) (*http.Response, error) {
 		return nil, err
 	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)
-	case wait > maxWait || f.limited && (wait == 0 || attempt < limitedAttempts):
+	case held:
 		return nil, errAgain // The next reservation meets the hold.
-	case !f.retry || attempt >= attempts:
+	case !f.retry || attempt >= attempts || how == interrupted && attempt >= paidAttempts:
 		return nil, f
 	}
 	if err := sleep(ctx, wait); err != nil {
@@ -132,16 +133,16 @@ func (c *call) send(req *http.Request, t *ticket) (*http.Response, *Failure, end
 	ctx, cancel := context.WithCancel(req.Context())
 	stall := time.AfterFunc(maxSilence, cancel)
 	release := func() { stall.Stop(); cancel() }
-	// A request that never had a connection cannot have been billed.
-	var connected atomic.Bool
+	// Only a request that is known to have had no connection cannot have been billed.
+	var dialling atomic.Bool
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
-		GetConn: func(string) { connected.Store(false) },
-		GotConn: func(httptrace.GotConnInfo) { connected.Store(true) },
+		GetConn: func(string) { dialling.Store(true) },
+		GotConn: func(httptrace.GotConnInfo) { dialling.Store(false) },
 	})
 	resp, err := c.post(ctx, req.Header, t)
 	if err != nil {
 		release()
-		if connected.Load() {
+		if !dialling.Load() {
 			return nil, c.unreachable(err), interrupted
 		}
 		return nil, c.unreachable(err), declined
@@ -160,7 +161,7 @@ func (c *call) send(req *http.Request, t *ticket) (*http.Response, *Failure, end
 	resp.Header, resp.Request = only(resp.Header, replyHeaders), req
 	resp.Body = &reply{
 		call: c, ticket: t, body: resp.Body, stall: stall, release: release,
-		scanner: scanner{stream: strings.HasPrefix(resp.Header.Get("Content-Type"), "text/event-stream")},
+		scanner: scanner{stream: c.stream || strings.HasPrefix(resp.Header.Get("Content-Type"), "text/event-stream")},
 	}
 	return resp, nil, ""
 }

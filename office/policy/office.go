@@ -54,8 +54,13 @@ type Provider struct {
 	Prices map[string]Price
 }
 
-// Price is what a million tokens cost. Both prices of cached tokens default to Input.
-type Price struct{ Input, Output, CacheRead, CacheWrite money.USD }
+// Price is what a million tokens cost. CacheRead defaults to Input, and
+// CacheWrite to a quarter more, which is what providers bill.
+type Price struct {
+	Input, Output, CacheRead, CacheWrite money.USD
+	// Context is the size of the model's window in tokens, or zero.
+	Context int
+}
 
 func newOffice() Office {
 	return Office{
@@ -162,15 +167,19 @@ func readBaseURL(v value) string {
 func readPrices(v value) map[string]Price {
 	prices := map[string]Price{}
 	for _, e := range v.Entries() {
-		f := e.Value.Fields("input", "output", "cache_read", "cache_write")
-		input := f.Require("input")
-		orInput := func(key string) money.USD {
-			if v := f.Get(key); v.Present() {
-				return readMoney(v)
-			}
-			return readMoney(input)
+		f := e.Value.Fields("input", "output", "cache_read", "cache_write", "context_tokens")
+		p := Price{Input: readMoney(f.Require("input")), Output: readMoney(f.Require("output"))}
+		p.CacheRead, p.CacheWrite = p.Input, p.Input+(p.Input+3)/4
+		if v := f.Get("cache_read"); v.Present() {
+			p.CacheRead = readMoney(v)
 		}
-		prices[e.Key] = Price{readMoney(input), readMoney(f.Require("output")), orInput("cache_read"), orInput("cache_write")}
+		if v := f.Get("cache_write"); v.Present() {
+			p.CacheWrite = readMoney(v)
+		}
+		if v := f.Get("context_tokens"); v.Present() {
+			p.Context = readCount(v)
+		}
+		prices[e.Key] = p
 	}
 	return prices
 }

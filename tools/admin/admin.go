@@ -30,6 +30,8 @@ func Table(o *office.Office) kit.Table {
 		fileTools(o),
 		notifyTools(o),
 		alertTools(),
+		modelTools(o),
+		budgetTools(o),
 		chatTools(o),
 		profileTools(),
 	)}
