@@ -88,7 +88,7 @@ func anthropicParams(q query) anthropic.MessageNewParams {
 			params.Messages = append(params.Messages, anthropic.NewUserMessage(anthropicBlocks(m)...))
 		}
 	}
-	last := params.Messages[len(params.Messages)-1].Content
+	last := params.Messages[len(params.Messages)-1].OfUser.Content
 	*last[len(last)-1].GetCacheControl() = cached
 	return params
 }
