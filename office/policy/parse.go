@@ -31,12 +31,12 @@ func Parse(files Files, o Options) (*Policy, error) {
 	all := Files{OfficeFile: nil, AccessFile: nil}
 	maps.Copy(all, files)
 	docs := empty.readAll(all)
-	p, faults := empty.build(docs)
+	p, mismatches := empty.build(docs)
 	problems := problemsOf(docs)
-	for _, f := range faults {
+	for _, m := range mismatches {
 		// What follows from a broken file is not worth a line of its own.
-		if !slices.ContainsFunc(f.causes, func(file string) bool { return docs[file] != nil && len(docs[file].problems) > 0 }) {
-			problems = append(problems, f.Problem)
+		if !slices.ContainsFunc(m.causes, func(file string) bool { return docs[file] != nil && len(docs[file].problems) > 0 }) {
+			problems = append(problems, m.Problem)
 		}
 	}
 	if len(problems) > 0 {
@@ -62,26 +62,44 @@ func (p *Policy) With(changes Files) (*Policy, Problems) {
 			}
 		}
 	}
-	for len(docs) > 0 {
-		next, faults := p.build(docs)
-		if len(faults) == 0 {
-			return next, sorted(problems)
-		}
-		var culprits []string
-		for _, f := range faults {
-			problems = append(problems, f.Problem)
-			if i := slices.IndexFunc(f.causes, func(file string) bool { return docs[file] != nil }); i >= 0 {
-				culprits = append(culprits, f.causes[i])
-			}
-		}
-		if len(culprits) == 0 {
+	next, mismatches := p.fit(docs)
+	return next, sorted(append(problems, mismatches...))
+}
+
+// fit builds on p with as many of docs as fit together.
+func (p *Policy) fit(docs map[string]*doc) (next *Policy, problems Problems) {
+	agents, shared := map[string]*doc{}, false // what was left out
+	for next = p; len(docs) > 0; {
+		candidate, mismatches := p.build(docs)
+		if len(mismatches) == 0 {
+			next = candidate
 			break
 		}
-		for _, file := range culprits {
-			delete(docs, file)
+		rest := maps.Clone(docs)
+		for _, m := range mismatches {
+			problems = append(problems, m.Problem)
+			i := slices.IndexFunc(m.causes, func(file string) bool { return docs[file] != nil })
+			if i < 0 {
+				continue
+			}
+			culprit := m.causes[i]
+			if delete(rest, culprit); strings.HasPrefix(culprit, AgentsDir+"/") {
+				agents[culprit] = docs[culprit]
+			} else {
+				shared = true
+			}
 		}
+		if len(rest) == len(docs) {
+			break
+		}
+		docs = rest
 	}
-	return p, sorted(problems)
+	// An agent may have been blamed for a change to its template that is now left out as well.
+	if shared && len(agents) > 0 {
+		next, more := next.fit(agents)
+		return next, append(problems, more...)
+	}
+	return next, problems
 }
 
 // Same reports whether two files are alike, where nil is no file.

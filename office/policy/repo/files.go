@@ -5,7 +5,6 @@
 package repo
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -13,8 +12,8 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"runtime"
 
+	"github.com/officed/officed/internal/durable"
 	"github.com/officed/officed/internal/yamlfile"
 	"github.com/officed/officed/office/policy"
 )
@@ -103,7 +102,7 @@ func ReadFile(dir, file string) ([]byte, error) {
 		limit = yamlfile.MaxSize
 	}
 	data, err := io.ReadAll(io.LimitReader(f, limit+1))
-	return bytes.Clone(data), err
+	return append([]byte{}, data...), err // without the buffer's spare room
 }
 
 // WriteFile replaces one working file, whole or not at all, and returns once
@@ -114,42 +113,10 @@ func WriteFile(dir, file string, data []byte) error {
 	}
 	name := filepath.Join(dir, filepath.FromSlash(file))
 	if data != nil {
-		return replace(name, data)
+		return durable.WriteFile(name, data)
 	}
 	if err := os.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	return syncDir(filepath.Dir(name))
-}
-
-func replace(name string, data []byte) error {
-	folder := filepath.Dir(name)
-	if err := os.MkdirAll(folder, 0o700); err != nil {
-		return err
-	}
-	// Git takes no name with this ending for a branch, and the policy none with this start for a file.
-	f, err := os.CreateTemp(folder, ".officed-*.lock")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(f.Name())
-	_, err = f.Write(data)
-	if err = errors.Join(err, f.Sync(), f.Close()); err != nil {
-		return err
-	}
-	if err := os.Rename(f.Name(), name); err != nil {
-		return err
-	}
-	return syncDir(folder)
-}
-
-func syncDir(name string) error {
-	if runtime.GOOS == "windows" {
-		return nil
-	}
-	d, err := os.Open(name)
-	if err != nil {
-		return err
-	}
-	return errors.Join(d.Sync(), d.Close())
+	return durable.SyncDir(filepath.Dir(name))
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/object"
 	"github.com/go-git/go-git/v5/storage/filesystem"
 
+	"github.com/officed/officed/internal/durable"
 	"github.com/officed/officed/internal/fault"
 	"github.com/officed/officed/office/policy"
 )
@@ -85,7 +86,7 @@ func (r *Repo) setBranch(ref *plumbing.Reference) error {
 	if err := ref.Name().Validate(); err != nil {
 		return err
 	}
-	return replace(r.path(filepath.FromSlash(ref.Name().String())), []byte(ref.Hash().String()+"\n"))
+	return durable.WriteFile(r.path(filepath.FromSlash(ref.Name().String())), []byte(ref.Hash().String()+"\n"))
 }
 
 func (r *Repo) stage(files policy.Files) error {
@@ -103,7 +104,7 @@ func (r *Repo) stage(files policy.Files) error {
 	if err := index.NewEncoder(&encoded).Encode(staged); err != nil {
 		return err
 	}
-	return replace(r.path("index"), encoded.Bytes())
+	return durable.WriteFile(r.path("index"), encoded.Bytes())
 }
 
 // Branch commits an edit to a branch that starts at the checked-out commit, and

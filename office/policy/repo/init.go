@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/officed/officed/internal/durable"
 	"github.com/officed/officed/office/policy"
 )
 
@@ -92,7 +93,7 @@ func Init(dir string, s Seed) error {
 		return err
 	}
 	parent := filepath.Dir(filepath.Clean(dir))
-	if err := os.MkdirAll(parent, 0o700); err != nil {
+	if err := durable.MkdirAll(parent); err != nil {
 		return err
 	}
 	draft, err := os.MkdirTemp(parent, ".policy-")
@@ -106,7 +107,7 @@ func Init(dir string, s Seed) error {
 	if err := os.Remove(dir); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	return errors.Join(os.Rename(draft, dir), syncDir(parent))
+	return durable.Rename(draft, dir)
 }
 
 func populate(dir string, files policy.Files) error {
