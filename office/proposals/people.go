@@ -19,9 +19,9 @@ const HandoverLife = 7 * 24 * time.Hour
 // Grant is a role as access.yaml writes it.
 type Grant struct {
 	Role       string `json:"role" required:"true" max:"63" doc:"A built-in role, such as member, or one that access.yaml defines."`
-	Department string `json:"department,omitzero" max:"63" doc:"Confines the role to a department."`
-	Agent      string `json:"agent,omitzero" max:"63" doc:"Confines the role to an agent, by slug."`
-	Until      string `json:"until,omitzero" max:"40" doc:"The last day, such as 2030-06-30, or the time at which it ends."`
+	Department string `json:"department,omitzero" min:"1" max:"63" doc:"Confines the role to a department."`
+	Agent      string `json:"agent,omitzero" min:"1" max:"63" doc:"Confines the role to an agent, by slug."`
+	Until      string `json:"until,omitzero" min:"1" max:"40" doc:"The last day, such as 2030-06-30, or the time at which it ends."`
 }
 
 // GrantOf returns a grant in the form in which it is written.

@@ -146,10 +146,9 @@ func (p *plan) permit(v *session.View) error {
 	}
 	for _, c := range p.Agents {
 		for _, capability := range c.Gained() {
-			if scope, wakes := policy.WakeScope(capability); wakes {
-				if err := v.Permit(policy.AgentChat, p.targetOf(scope)); err != nil {
-					return err
-				}
+			if scope, wakes := policy.WakeScope(capability); wakes && !v.Can(policy.AgentChat, p.targetOf(scope)) {
+				return fault.New(fault.Forbidden, "this lets %s wake others, so it takes %s on %s %s, which takes the role %s",
+					c.Slug, policy.AgentChat, scope.Kind, scope.ID, policy.Member)
 			}
 		}
 	}

@@ -10,11 +10,14 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/officed/officed"
 	"github.com/officed/officed/internal/fault"
 	"github.com/officed/officed/office/officetest"
 	"github.com/officed/officed/office/people"
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/office/proposals"
+	"github.com/officed/officed/office/runners/demo"
+	"github.com/officed/officed/office/runs"
 	"github.com/officed/officed/office/session"
 	"github.com/officed/officed/tools"
 )
@@ -71,6 +74,22 @@ func TestProvidersTakeAnOwner(t *testing.T) {
 	})
 	assert.Contains(t, o.As(admin).Refused(tools.Forbidden, "proposal_merge", id).Message, "office.own")
 	o.As(owner).Must("proposal_merge", id)
+}
+
+func TestACommandTakesAnOwner(t *testing.T) {
+	o := newOffice(t)
+	o.Restart(func(c *officed.Config) { c.Runners = map[string]runs.Runner{policy.RuntimeCommand: demo.Runner{}} })
+	var p *proposals.Proposal
+	require.NoError(t, o.as(lead, func(tx *session.Tx) (err error) {
+		keys := []proposals.Key{{Key: "runtime", Value: "command"}, {Key: "command", Value: []string{"python3", "agent.py"}}}
+		p, err = o.desk().Propose(tx, proposals.UpdateAgent{Slug: "ada", Keys: keys}, "")
+		return err
+	}))
+	require.NoError(t, o.desk().Reconcile(t.Context()))
+	assert.Contains(t, o.As(admin).Refused(tools.Forbidden, "proposal_merge", args{"id": p.ID}).Message, "office.own")
+	assert.Contains(t, o.As(owner).Must("proposal_merge", args{"id": p.ID}).At("effects"), `The command of ada: "python3" "agent.py", in place of none.`)
+	o.As(approver).Must("proposal_merge", o.file(lead, "agent_update", args{"slug": "ada", "name": "A"}))
+	o.As(approver).Must("proposal_merge", o.file(lead, "agent_retire", args{"slug": "ada"}))
 }
 
 func TestNoToolSetsUnrestricted(t *testing.T) {
