@@ -292,7 +292,7 @@ func (t *boltTx) Commit(writes []Write, _ []string) error {
 		}
 	}
 	// Grow the file in step with its size, not by 16 MiB from the start.
-	t.tx.DB().AllocSize = int(min(max(t.tx.Size()/16, 128<<10), 16<<20))
+	t.tx.DB().AllocSize = int(min(max(t.tx.Size()/16, 64<<10), 16<<20))
 	if err := guard(t.tx.Commit); err != nil {
 		t.store.failed.Store(true)
 		return err

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
+	"slices"
 
 	"github.com/cespare/xxhash/v2"
 )
@@ -116,6 +117,27 @@ func (r rows) set(i int, f *fields) {
 	prints, _ := actionFingerprints(f.action)
 	for depth, fp := range prints {
 		binary.LittleEndian.PutUint32(r.cell(columnAction+depth, i), fp)
+	}
+}
+
+// matches appends the positions below end whose fingerprints agree with every term.
+func (r rows) matches(terms []term, end int, hits []int) []int {
+	if len(terms) == 0 {
+		for i := range end {
+			hits = append(hits, i)
+		}
+		return hits
+	}
+	column := r.cell(terms[0].column, 0)[:4*end]
+	want := binary.LittleEndian.AppendUint32(make([]byte, 0, 4), terms[0].print)
+	for at := 0; ; at++ {
+		n := bytes.Index(column[at:], want)
+		if n < 0 {
+			return hits
+		}
+		if at += n; at%4 == 0 && !slices.ContainsFunc(terms[1:], func(t term) bool { return r.at(t.column, at/4) != t.print }) {
+			hits = append(hits, at/4)
+		}
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 )
@@ -48,6 +49,7 @@ type search struct {
 	since, until          string // stamps
 	terms                 []term
 
+	hits  []int // scratch
 	limit int
 	found []Entry
 }
@@ -163,13 +165,8 @@ func (s *search) visitSegment(n uint64) error {
 	if err != nil || !s.overlaps(record) {
 		return err
 	}
-next:
-	for i := int(min(segmentSize, s.last-n*segmentSize)) - 1; i >= 0; i-- {
-		for _, t := range s.terms {
-			if rows(record).at(t.column, i) != t.print {
-				continue next
-			}
-		}
+	s.hits = rows(record).matches(s.terms, int(min(segmentSize, s.last-n*segmentSize)), s.hits[:0])
+	for _, i := range slices.Backward(s.hits) {
 		seq := n*segmentSize + uint64(i) + 1
 		line, err := s.snap.Get(spaceEntries, seqKey(seq))
 		if err != nil {

@@ -1,7 +1,6 @@
 package ledger_test
 
 import (
-	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -13,12 +12,6 @@ import (
 	"github.com/officed/officed/ledger"
 	"github.com/officed/officed/ledger/ledgertest"
 )
-
-var errRefused = errors.New("refused")
-
-func event(action string) ledger.Event {
-	return ledger.Event{Actor: "human:sam@example.com", Action: action, Target: "agent:ada"}
-}
 
 type model map[string]string
 
@@ -99,4 +92,98 @@ func TestStateAgreesWithAMap(t *testing.T) {
 			}))
 		}
 	})
+}
+
+func TestAScanSeesWritesMadeDuringIt(t *testing.T) {
+	l := ledgertest.New(t)
+	for _, key := range []string{"a", "c", "e"} {
+		require.NoError(t, l.Update(t.Context(), put(key, "old")))
+	}
+	var seen []string
+	require.NoError(t, l.Update(t.Context(), func(tx *ledger.Tx) error {
+		tx.Bookkeeping()
+		for key, value := range tx.Scan("s", ledger.Range{}) {
+			seen = append(seen, key+"="+string(value))
+			if tx.Delete("s", key); key == "a" {
+				tx.Put("s", "b", []byte("new"))
+				tx.Delete("s", "c")
+				tx.Put("s", "e", []byte("new"))
+			}
+		}
+		return nil
+	}))
+	require.Equal(t, []string{"a=old", "b=new", "e=new"}, seen)
+}
+
+func TestAFailedSavepointUndoesEverythingInsideIt(t *testing.T) {
+	l := ledgertest.New(t)
+	woken, stop := l.Watch("inner")
+	defer stop()
+	var hooks []string
+	require.NoError(t, l.Update(t.Context(), func(tx *ledger.Tx) error {
+		inner := func() {
+			_ = put("k", "inner")(tx)
+			tx.Notify("inner")
+			tx.AfterCommit(func() { hooks = append(hooks, "inner") })
+		}
+		tx.AfterCommit(func() { hooks = append(hooks, "first") })
+		_ = put("k", "outer")(tx)
+		require.ErrorIs(t, tx.Try(func() error { inner(); return errRefused }), errRefused)
+		require.Panics(t, func() { _ = tx.Try(func() error { inner(); panic("boom") }) })
+		tx.AfterCommit(func() { hooks = append(hooks, get(t, l, "s", "k")) })
+		return nil
+	}))
+	require.Equal(t, []string{"first", "outer"}, hooks)
+	require.Equal(t, []string{"put.k"}, ledgertest.Actions(t, l, ledger.Query{Action: "put"}))
+	require.Empty(t, woken)
+}
+
+func TestMisuseFailsTheTransactionAndLeavesNothing(t *testing.T) {
+	l := ledgertest.New(t)
+	for want, misuse := range map[string]func(*ledger.Tx){
+		"a key of 0 bytes":     func(tx *ledger.Tx) { tx.Put("s", "", nil) },
+		"a key of 2049 bytes":  func(tx *ledger.Tx) { tx.Put("s", strings.Repeat("k", ledger.MaxKeySize+1), nil) },
+		"an actor and an":      func(tx *ledger.Tx) { tx.Append(ledger.Event{Action: "a"}) },
+		"only the ledger":      func(tx *ledger.Tx) { tx.Append(event("ledger.rekeyed")) },
+		"not a JSON object":    func(tx *ledger.Tx) { tx.Append(ledger.Event{Actor: "a", Action: "b", Data: 7}) },
+		"the limit is 1048576": func(tx *ledger.Tx) { tx.Append(event(strings.Repeat("a", ledger.MaxEventSize))) },
+		"refused":              func(tx *ledger.Tx) { _ = tx.Try(func() error { tx.Fail(errRefused); return nil }) },
+	} {
+		require.ErrorContains(t, l.Update(t.Context(), func(tx *ledger.Tx) error {
+			misuse(tx)
+			return put("k", "v")(tx)
+		}), want)
+	}
+	require.ErrorContains(t, l.Update(t.Context(), func(tx *ledger.Tx) error {
+		tx.Put("s", "k", []byte("v"))
+		return nil
+	}), "appended no entry")
+	require.Empty(t, get(t, l, "s", "k"))
+	require.EqualValues(t, 1, l.Head().Seq)
+}
+
+func TestATransactionThatChangesNothingDoesNotCommit(t *testing.T) {
+	l, store := openSpied(t, t.TempDir())
+	require.NoError(t, l.Update(t.Context(), put("k", "v")))
+	before := store.commits.Load()
+	require.NoError(t, l.Update(t.Context(), func(tx *ledger.Tx) error {
+		tx.Put("s", "k", []byte("v"))
+		tx.Delete("s", "absent")
+		tx.Put("s", "brief", nil)
+		tx.Delete("s", "brief")
+		return nil
+	}))
+	require.Equal(t, before, store.commits.Load())
+}
+
+func TestCallersCannotReachTheLedgersOwnSpaces(t *testing.T) {
+	l := ledgertest.New(t)
+	require.Empty(t, get(t, l, "$entries", seqKey(1)))
+	require.NoError(t, l.Update(t.Context(), func(tx *ledger.Tx) error {
+		tx.Bookkeeping()
+		tx.Put("$entries", seqKey(1), []byte("mine"))
+		return nil
+	}))
+	require.Equal(t, "mine", get(t, l, "$entries", seqKey(1)))
+	ledgertest.Verify(t, l)
 }

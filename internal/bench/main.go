@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"slices"
 
+	"github.com/officed/officed/internal/bench/ledgerbench"
 	"github.com/officed/officed/internal/bench/permsbench"
 )
 
@@ -20,7 +21,7 @@ type suite struct {
 }
 
 var suites = []suite{
-	// One line for each suite.
+	{"ledger", ledgerbench.Run},
 	{"perms", permsbench.Run},
 }
 
