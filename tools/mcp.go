@@ -31,7 +31,9 @@ func (g *Gate) MCP(name string) http.Handler {
 	server := mcp.NewServer(&mcp.Implementation{Name: cmp.Or(g.name, "officed"), Version: cmp.Or(g.version, "devel")}, &mcp.ServerOptions{
 		Instructions: t.instructions,
 		// Without listChanged no client holds a request open to listen.
-		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}},
+		// Some clients list prompts and resources unasked, and report an error
+		// as a fault of the server. Both lists are empty.
+		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}, Prompts: &mcp.PromptCapabilities{}, Resources: &mcp.ResourceCapabilities{}},
 		SetCacheable: func(_ context.Context, _ mcp.Request, c *mcp.Cacheable) { c.CacheScope = cachePrivate },
 	})
 	e := endpoint{g, t}
@@ -70,7 +72,7 @@ func (e endpoint) handle(ctx context.Context, p *post, next mcp.MethodHandler, m
 		return e.call(p, req.Params)
 	}
 	switch group, _, _ := strings.Cut(method, "/"); group {
-	case "prompts", "resources", "completion", "logging":
+	case "completion", "logging":
 		return nil, &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound, Message: "this server offers only tools"}
 	}
 	result, err := next(ctx, method, req)

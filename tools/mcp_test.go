@@ -73,8 +73,9 @@ func TestMCPClientInBothEras(t *testing.T) {
 			assert.Equal(t, "Reads a note.\n\nRequires: note.read", get.Description)
 			assert.Equal(t, &mcp.ToolAnnotations{ReadOnlyHint: true, IdempotentHint: true, DestructiveHint: new(false), OpenWorldHint: new(false)}, get.Annotations)
 			assert.Equal(t, &mcp.ToolAnnotations{DestructiveHint: new(true), OpenWorldHint: new(false)}, put.Annotations)
-			_, err = s.ListPrompts(t.Context(), nil)
-			assert.ErrorContains(t, err, "method not found")
+			prompts, err := s.ListPrompts(t.Context(), nil)
+			require.NoError(t, err)
+			assert.Empty(t, prompts.Prompts)
 			f.expect()
 
 			result, text := callTool(t, s, "note_get", map[string]any{"id": "atlas/plan"})
