@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"slices"
 
+	"github.com/officed/officed/internal/bench/gatebench"
 	"github.com/officed/officed/internal/bench/ledgerbench"
 	"github.com/officed/officed/internal/bench/permsbench"
 )
@@ -23,6 +24,7 @@ type suite struct {
 var suites = []suite{
 	{"ledger", ledgerbench.Run},
 	{"perms", permsbench.Run},
+	{"gate", gatebench.Run},
 }
 
 func main() {
