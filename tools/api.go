@@ -76,7 +76,7 @@ func (x *exchange) serveAPI(t *table, name string) {
 	case c.result.Download.Content != nil:
 		x.sendDownload(c.result)
 	default:
-		writeJSON(x.w, http.StatusOK, resultJSON(c.result.JSON))
+		writeJSON(x.w, http.StatusOK, c.reply)
 	}
 }
 

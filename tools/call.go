@@ -39,6 +39,8 @@ type call struct {
 	// recorded is set once the call's entry is durable.
 	recorded bool
 	result   Result
+	// reply is {"result": result.JSON}, and shares its bytes.
+	reply []byte
 }
 
 func (d *door) newCall(ctx context.Context, id string, caller Caller, via Via, table string) *call {
@@ -142,9 +144,20 @@ func (c *call) setResult(out any, err error) error {
 	if c.tool.Downloads {
 		c.result.Download = out.(downloader).download()
 	}
-	c.result.Value = out
-	c.result.JSON, err = json.Marshal(out, resultOptions)
-	return err
+	return c.encode(out, out)
+}
+
+// encode sets the result to value, whose JSON is that of encoded.
+func (c *call) encode(value, encoded any) (err error) {
+	c.reply, err = json.Marshal(&struct {
+		Result any `json:"result"`
+	}{encoded}, resultOptions)
+	if err != nil {
+		return err
+	}
+	end := len(c.reply) - len("}")
+	c.result.Value, c.result.JSON = value, c.reply[len(`{"result":`):end:end]
+	return nil
 }
 
 // conclude records the call, unless its own transaction has, and returns the

@@ -65,6 +65,9 @@ func (d *door) explain(r *Request, err error) *Error {
 		return nil
 	}
 	f, complete := classify(err)
+	if !complete && r.Context != nil && r.Context.Err() != nil && errors.Is(err, r.Context.Err()) {
+		return errLeft
+	}
 	if !complete {
 		d.logger.Error("call failed", "request", r.ID, "table", r.Table, "tool", r.Tool, "error", err)
 	}
@@ -73,7 +76,7 @@ func (d *door) explain(r *Request, err error) *Error {
 
 // admit asks the embedder whether to let a call in.
 func (d *door) admit(ctx context.Context, caller Caller) *Error {
-	return d.explain(&Request{}, protect(func() error { return d.config.admit(ctx, caller) }))
+	return d.explain(&Request{Context: ctx}, protect(func() error { return d.config.admit(ctx, caller) }))
 }
 
 func (d *door) observe(r *Request, f *Error, took time.Duration) {

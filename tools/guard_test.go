@@ -246,8 +246,7 @@ func TestGuardChecksSubscriptions(t *testing.T) {
 
 	own := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return g.server }, &mcp.StreamableHTTPOptions{Stateless: true})
 	w := send(own, "", "/", `{"jsonrpc":"2.0","id":1,"method":"subscriptions/listen","params":{
-		"notifications":{"resourceSubscriptions":["wiki://atlas/home","wiki://cygnus/home"]},
-		"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{}}}}`,
+		"notifications":{"resourceSubscriptions":["wiki://atlas/home","wiki://cygnus/home"]},`+currentMeta+`}}`,
 		"Mcp-Protocol-Version", "2026-07-28", "Mcp-Method", "subscriptions/listen", "Accept", "*/*")
 	assert.Contains(t, w.Body.String(), "forbidden")
 	assert.Equal(t, "project:cygnus", g.expect("mcp.wiki.resources.subscribe", "mcp.wiki.resources.subscribe").Target)

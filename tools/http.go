@@ -227,12 +227,6 @@ func errorJSON(f *Error) []byte {
 	return raw
 }
 
-func resultJSON(result []byte) []byte {
-	const prefix = `{"result":`
-	out := make([]byte, 0, len(prefix)+len(result)+1)
-	return append(append(append(out, prefix...), result...), '}')
-}
-
 // NotFoundHandler answers 404 in JSON. Mount it at /.well-known/ and around the MCP
 // endpoints: some clients take an HTML 404 there as a sign to start OAuth.
 func NotFoundHandler() http.Handler {

@@ -95,8 +95,8 @@ func (s *Step[T]) Replay(result jsontext.Value) error {
 	if err := json.Unmarshal(result, out.Interface()); err != nil {
 		return err
 	}
-	s.call.result.JSON, s.call.result.Value, s.call.replayed = result.Clone(), out.Elem().Interface(), true
-	return nil
+	s.call.replayed = true
+	return s.call.encode(out.Elem().Interface(), result)
 }
 
 // Finally has fn run in the transaction that holds the call's entry, if Next

@@ -69,7 +69,7 @@ func (d *door) survive(handle func() (mcp.Result, error)) (result mcp.Result, er
 
 func (e endpoint) handle(ctx context.Context, p *post, next mcp.MethodHandler, method string, req mcp.Request) (mcp.Result, error) {
 	if req, ok := req.(*mcp.CallToolRequest); ok {
-		return e.call(p, req.Params)
+		return e.call(p, req)
 	}
 	switch group, _, _ := strings.Cut(method, "/"); group {
 	case "completion", "logging":
@@ -82,17 +82,12 @@ func (e endpoint) handle(ctx context.Context, p *post, next mcp.MethodHandler, m
 	return result, err
 }
 
-func (e endpoint) call(p *post, params *mcp.CallToolParamsRaw) (mcp.Result, error) {
+func (e endpoint) call(p *post, req *mcp.CallToolRequest) (mcp.Result, error) {
 	c := p.newCall()
-	f := c.serve(e.table, params.Name, params.Arguments)
+	f := c.serve(e.table, req.Params.Name, req.Params.Arguments)
 	switch {
 	case f == nil:
-		reply := resultJSON(c.result.JSON)
-		return &mcp.CallToolResult{
-			Meta:              mcp.Meta{metaRequestID: c.ID},
-			Content:           []mcp.Content{&mcp.TextContent{Text: string(reply)}},
-			StructuredContent: stdjson.RawMessage(reply),
-		}, nil
+		return newToolResult(c, req.ProtocolVersion()), nil
 	case f.Code == NotFound && (c.tool == nil || !c.tool.offeredBy(ViaMCP)):
 		return nil, protocolError(f)
 	}
@@ -122,6 +117,30 @@ func (t *tool) mcp() *mcp.Tool {
 			DestructiveHint: &t.Destructive, OpenWorldHint: &t.Outside,
 		},
 	}
+}
+
+// toolResult is a successful mcp.CallToolResult without its MarshalJSON methods.
+// encoding/json scans and copies all that each such method returns, which made
+// encoding the largest cost of a call.
+type toolResult struct {
+	mcp.ResultBase
+	Content           [1]textContent     `json:"content"`
+	StructuredContent stdjson.RawMessage `json:"structuredContent"`
+	ResultType        string             `json:"resultType,omitempty"`
+}
+
+type textContent struct {
+	Type string `json:"type"`
+	Text string `json:"text"`
+}
+
+func newToolResult(c *call, protocolVersion string) *toolResult {
+	r := &toolResult{Content: [1]textContent{{"text", string(c.reply)}}, StructuredContent: c.reply}
+	r.Meta = mcp.Meta{metaRequestID: c.ID}
+	if protocolVersion >= "2026-07-28" {
+		r.ResultType = "complete"
+	}
+	return r
 }
 
 // toolError has no structured content, which some clients would check against

@@ -17,6 +17,8 @@ import (
 
 var eras = []string{"2026-07-28", "2025-11-25"}
 
+const currentMeta = `"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{}}`
+
 type bearerTransport string
 
 func (b bearerTransport) RoundTrip(r *http.Request) (*http.Response, error) {
@@ -169,10 +171,18 @@ func TestMCPBatchHasAnEntryForEachCall(t *testing.T) {
 	f.expect("mcp.notes.audit", "mcp.notes.audit", "mcp.notes.audit")
 }
 
+func TestMCPResultHasItsTypeInTheCurrentProtocol(t *testing.T) {
+	w := send(newFixture(t).MCP("notes"), "sam", "/", `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"audit",`+currentMeta+`}}`,
+		"Mcp-Protocol-Version", "2026-07-28", "Mcp-Method", "tools/call", "Mcp-Name", "audit")
+	assert.JSONEq(t, `{"jsonrpc":"2.0","id":1,"result":{
+		"resultType":"complete","content":[{"type":"text","text":"{\"result\":[]}"}],"structuredContent":{"result":[]},
+		"_meta":{"io.modelcontextprotocol/serverInfo":{"name":"officed","version":"devel"},
+			"officed/requestId":"`+w.Header().Get("X-Request-ID")+`"}}}`, w.Body.String())
+}
+
 func TestMCPListenReturnsAtOnce(t *testing.T) {
 	w := send(newFixture(t).MCP("notes"), "sam", "/", `{"jsonrpc":"2.0","id":1,"method":"subscriptions/listen","params":{
-		"notifications":{"toolsListChanged":true},
-		"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{}}}}`,
+		"notifications":{"toolsListChanged":true},`+currentMeta+`}}`,
 		"Mcp-Protocol-Version", "2026-07-28", "Mcp-Method", "subscriptions/listen")
 	assert.Equal(t, 200, w.Code)
 	assert.Contains(t, w.Body.String(), `"result"`)

@@ -100,10 +100,7 @@ func (e *engine[V, T]) readDetached(c *call, h *handler[V, T]) error {
 	if err != nil {
 		return err
 	}
-	if err = c.setResult(work(c.Context)); err != nil && c.Context.Err() != nil {
-		return errLeft
-	}
-	return err
+	return c.setResult(work(c.Context))
 }
 
 // await reads again whenever the topic is notified. Each read follows the

@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"net/http"
+	"sync"
 	"sync/atomic"
 
 	"github.com/go-json-experiment/json"
@@ -44,7 +45,16 @@ type post struct {
 	// reached counts the messages that got as far as the server's middleware.
 	reached atomic.Int32
 	status  int
-	reply   []byte
+	reply   *bytes.Buffer
+}
+
+var replies = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+// recycle keeps a reply's buffer for another, unless it is a rare large one.
+func recycle(reply *bytes.Buffer) {
+	if reply.Reset(); reply.Cap() <= 128<<10 {
+		replies.Put(reply)
+	}
 }
 
 type postKey struct{}
@@ -58,13 +68,9 @@ func arrive(ctx context.Context) *post {
 	return p
 }
 
-func (p *post) Header() http.Header    { return p.w.Header() }
-func (p *post) WriteHeader(status int) { p.status = status }
-
-func (p *post) Write(b []byte) (int, error) {
-	p.reply = append(p.reply, b...)
-	return len(b), nil
-}
+func (p *post) Header() http.Header         { return p.w.Header() }
+func (p *post) WriteHeader(status int)      { p.status = status }
+func (p *post) Write(b []byte) (int, error) { return p.reply.Write(b) }
 
 func (s *streamable) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	x := s.door.receive(w, r, ViaMCP, s.table)
@@ -90,10 +96,15 @@ func (s *streamable) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		writeError(w, x.newCall().conclude(f))
 		return
 	}
-	p := &post{exchange: x, status: http.StatusOK}
+	p := &post{exchange: x, status: http.StatusOK, reply: replies.Get().(*bytes.Buffer)}
+	defer recycle(p.reply)
 	s.sdk.ServeHTTP(p, p.forward(body))
 	if p.status != http.StatusAccepted && int(p.reached.Load()) < calls {
-		if f := x.newCall().conclude(errMalformed); f != errMalformed && p.reached.Load() == 0 {
+		dropped := errMalformed
+		if x.Context.Err() != nil {
+			dropped = errLeft
+		}
+		if f := x.newCall().conclude(dropped); f != dropped && p.reached.Load() == 0 {
 			writeError(w, f)
 			return
 		}
@@ -121,16 +132,16 @@ func (p *post) forward(body []byte) *http.Request {
 func (p *post) send() {
 	switch contentType := p.Header().Get("Content-Type"); {
 	case contentType == typeJSON[0]:
-		writeJSON(p.w, p.status, p.reply)
+		writeJSON(p.w, p.status, p.reply.Bytes())
 	case p.status >= http.StatusBadRequest:
 		reply, _ := json.Marshal(map[string]any{ // strings and numbers always encode
 			"jsonrpc": "2.0", "id": nil,
-			"error": map[string]any{"code": jsonrpc.CodeInvalidRequest, "message": string(bytes.TrimSpace(p.reply))},
+			"error": map[string]any{"code": jsonrpc.CodeInvalidRequest, "message": string(bytes.TrimSpace(p.reply.Bytes()))},
 		}, resultOptions)
 		writeJSON(p.w, p.status, reply)
 	default:
 		p.w.WriteHeader(p.status)
-		_, _ = p.w.Write(p.reply)
+		_, _ = p.w.Write(p.reply.Bytes())
 	}
 }
 
