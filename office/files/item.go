@@ -205,7 +205,7 @@ func (it *Item) pin(tx *session.Tx) {
 	if it.Kind == File {
 		state = fmt.Sprintf("version %d, %s", it.Current.Version, state)
 	}
-	tx.Pin(it.Target(), state)
+	tx.Pin(it.Target(), fmt.Sprintf("%q, %s", Path(tx, it), state))
 }
 
 // Ancestors returns the folders above an item, from the top down. For an item

@@ -75,6 +75,7 @@ func Restore(tx *session.Tx, id ID, name string, to Place) (*Item, error) {
 	if err != nil {
 		return nil, err
 	}
+	it.pin(tx)
 	home := Place{Space: it.Space}
 	if parent, ok := items.Get(tx, it.Parent); ok && parent.Space == it.Space && parent.Trash == nil {
 		home.Folder = parent.ID

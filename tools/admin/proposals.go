@@ -170,7 +170,7 @@ func proposalTools(o *office.Office) []kit.Declaration {
 			Destructive: true,
 			Effect: func(tx *kit.Tx, in *ProposalInput) (kit.Act[Proposed], error) {
 				p, _ := proposals.Get(tx, in.ID)
-				return kit.Settle(o, p.ID, show.proposed), o.Proposals.Merge(tx, p)
+				return kit.Merge(o, tx, p, show.proposed)
 			},
 		},
 		kit.Tool[CloseInput, Proposal]{

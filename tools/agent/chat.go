@@ -2,6 +2,7 @@ package agent
 
 import (
 	"iter"
+	"strings"
 	"time"
 
 	"github.com/officed/officed/internal/table"
@@ -67,6 +68,17 @@ func (in *ChatInput) id() chat.ID { return in.ChatID }
 
 func (in *ChatInput) chat(v *kit.View) *chat.Chat {
 	c, _ := chat.Get(v, in.ChatID)
+	return c
+}
+
+// pinned returns the chat, and holds a call that waits for approval to its members.
+func (in *ChatInput) pinned(tx *kit.Tx) *chat.Chat {
+	c := in.chat(tx.View)
+	handles := make([]string, len(c.Members))
+	for i, m := range c.Members {
+		handles[i] = people.Handle(tx, m.Account)
+	}
+	tx.Pin("the chat's members", strings.Join(handles, ", "))
 	return c
 }
 
@@ -178,7 +190,9 @@ func chatPost(o *office.Office) kit.Declaration {
 		Permission:  policy.CapChatPost,
 		Target:      onChat[ChatPostInput](),
 		Write: func(tx *kit.Tx, in *ChatPostInput) (ChatPosted, error) {
-			sent, err := o.Chats.Post(tx, in.chat(tx.View), in.Text)
+			c := in.pinned(tx)
+			tx.Replies(c.Thread())
+			sent, err := o.Chats.Post(tx, c, in.Text)
 			if err != nil {
 				return ChatPosted{}, err
 			}
@@ -205,7 +219,7 @@ var chatAdd = kit.Tool[ChatAddInput, ChatDetail]{
 	Target:      onChat[ChatAddInput](),
 	Idempotent:  true,
 	Write: func(tx *kit.Tx, in *ChatAddInput) (ChatDetail, error) {
-		c := in.chat(tx.View)
+		c := in.pinned(tx)
 		err := chat.Add(tx, c, in.Members)
 		return showChatDetail(tx.View, c), err
 	},
@@ -224,7 +238,7 @@ var chatLeave = kit.Tool[ChatInput, ChatLeft]{
 	Target:      onChat[ChatInput](),
 	Destructive: true,
 	Write: func(tx *kit.Tx, in *ChatInput) (ChatLeft, error) {
-		return ChatLeft{in.ChatID}, chat.Leave(tx, in.chat(tx.View))
+		return ChatLeft{in.ChatID}, chat.Leave(tx, in.pinned(tx))
 	},
 }
 

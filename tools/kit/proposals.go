@@ -25,6 +25,28 @@ func Propose[Out any](o *office.Office, tx *Tx, c proposals.Change, reason strin
 	}, nil
 }
 
+// Merge is the whole of an effect that merges a proposal. It waits for the branch
+// of one that was filed a moment ago, as by an invitation.
+func Merge[Out any](o *office.Office, tx *Tx, p *proposals.Proposal, show func(*View, *proposals.Proposal) Out) (Act[Out], error) {
+	settle, by := Settle(o, p.ID, show), tx.Identity
+	if p.Status != proposals.Opening {
+		return settle, o.Proposals.Merge(tx, p)
+	}
+	return func(ctx context.Context) (Finish[Out], error) {
+		if _, err := o.Proposals.Settle(ctx, p.ID); err != nil {
+			return nil, err
+		}
+		err := o.Store.Update(ctx, "policy", func(tx *Tx) error {
+			opened, _ := proposals.Get(tx, p.ID)
+			return o.Proposals.Merge(tx.As(by), opened)
+		})
+		if err != nil {
+			return nil, err
+		}
+		return settle(ctx)
+	}, nil
+}
+
 // Settle is the act of an effect that recorded an intent on a proposal.
 func Settle[Out any](o *office.Office, id proposals.ID, show func(*View, *proposals.Proposal) Out) Act[Out] {
 	return func(ctx context.Context) (Finish[Out], error) {
