@@ -48,7 +48,8 @@ func (o *Office) compose(cfg Config) error {
 	o.Go(o.Files.Run)
 	o.Notifier = notify.New(notify.Config{URL: o.URL, Store: o.Store, Secrets: o.Secrets, Outbox: o.Outbox, Approvals: o.Approvals, Clock: o.clock})
 	o.Go(o.Notifier.Run)
-	o.Mail = mail.New(o.Runs)
+	o.Mail = mail.New(o.Runs, o.Outbox, o.clock)
+	o.Outbox.Open = mail.Opener(o.Store, o.Files)
 	o.Chats = chat.New(o.Runs)
 	o.Runs.OnExternal(notifications.Notify)
 

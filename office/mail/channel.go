@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/officed/officed/internal/table"
 	"github.com/officed/officed/internal/text"
 	"github.com/officed/officed/office/people"
 	"github.com/officed/officed/office/policy"
@@ -20,10 +19,15 @@ const (
 )
 
 // wake tells each agent among the recipients, if the actor may start its work.
-func (p *Post) wake(tx *session.Tx, m *Message, body string) (started []runs.ID, err error) {
+func (p *Post) wake(tx *session.Tx, m *Message, body string) (Receipt, error) {
+	r := Receipt{Message: m}
 	for _, to := range m.To {
 		agent, ok := tx.AgentByID(to.Account)
-		if !ok || runs.MayWake(tx.View, agent, policy.MailSend) != nil {
+		if !ok || to.Account == m.From {
+			continue
+		}
+		if runs.MayWake(tx.View, agent, policy.MailSend) != nil {
+			r.NotWoken = append(r.NotWoken, to.Account)
 			continue
 		}
 		run, err := p.runs.Wake(tx, runs.Wake{
@@ -32,23 +36,26 @@ func (p *Post) wake(tx *session.Tx, m *Message, body string) (started []runs.ID,
 			Text:  wakeText(tx.View, m, body, to.Account),
 		})
 		if err != nil {
-			return nil, err
+			return Receipt{}, err
 		}
 		if run != nil {
-			started = append(started, run.ID)
+			r.Runs = append(r.Runs, run.ID)
 		}
 	}
-	return started, nil
+	return r, nil
 }
 
 func wakeText(v *session.View, m *Message, body string, reader people.ID) string {
 	lines := []string{
 		runs.Header(v),
-		fmt.Sprintf("[mail | messageId: %s | threadId: %s | subject: %q]", m.ID, m.Thread, m.Subject),
+		fmt.Sprintf("[mail | messageId: %s | threadId: %s | to: %q | subject: %q]", m.ID, m.Thread, names(v, m.To), m.Subject),
 		runs.Quote(text.Cut(body, maxWakeBytes)),
 	}
 	if len(body) > maxWakeBytes {
 		lines = append(lines, fmt.Sprintf("[cut short: mail_read gives all %d bytes]", len(body)))
+	}
+	for _, a := range m.Attachments {
+		lines = append(lines, fmt.Sprintf("[attached: %q, %d bytes | fileId: %s | mail_download reads it]", a.Name, a.Size, a.File))
 	}
 	// What the agent sent with a tool is not in this thread's history of runs.
 	if parent, ok := Get(v, reader, m.InReplyTo); ok && parent.From == reader && !parent.Answer {
@@ -120,38 +127,4 @@ func served(v *session.View, run *runs.Run) (ids []people.ID) {
 		}
 	}
 	return ids
-}
-
-func prefixed(prefix, subject string) string {
-	if len(subject) >= len(prefix) && strings.EqualFold(subject[:len(prefix)], prefix) {
-		return subject
-	}
-	return prefix + subject
-}
-
-// audience is who was given every message of a thread. A run's answer may draw
-// on any of them, so only they may read it from the run.
-type audience struct {
-	Thread   ThreadID    `json:"thread"`
-	Accounts []people.ID `json:"accounts"`
-	// Messages counts those that are still kept.
-	Messages int `json:"messages"`
-}
-
-var audiences = table.New("mail.threads", func(a *audience) ThreadID { return a.Thread })
-
-func narrowAudience(tx *session.Tx, m *Message) {
-	given := m.accounts()
-	a, ok := audiences.Get(tx, m.Thread)
-	if !ok {
-		a = &audience{Thread: m.Thread, Accounts: given}
-	}
-	a.Accounts = slices.DeleteFunc(a.Accounts, func(id people.ID) bool { return m.From != "" && !slices.Contains(given, id) })
-	a.Messages++
-	audiences.Put(tx.Store, a)
-}
-
-func (channel) Includes(v *session.View, thread string) bool {
-	a, ok := audiences.Get(v, ThreadID(thread))
-	return ok && slices.Contains(a.Accounts, v.MyID())
 }

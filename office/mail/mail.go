@@ -7,10 +7,16 @@
 package mail
 
 import (
+	"context"
+	"io"
 	"time"
 
+	"github.com/officed/officed/internal/fault"
 	"github.com/officed/officed/internal/table"
 	"github.com/officed/officed/ledger"
+	"github.com/officed/officed/office/files"
+	"github.com/officed/officed/office/internal/timers"
+	"github.com/officed/officed/office/outbox"
 	"github.com/officed/officed/office/people"
 	"github.com/officed/officed/office/runs"
 	"github.com/officed/officed/office/session"
@@ -35,17 +41,13 @@ type Message struct {
 	To      []Recipient `json:"to"`
 	Subject string      `json:"subject"`
 	// Preview is the start of the body, on one line.
-	Preview string    `json:"preview"`
-	Sent    time.Time `json:"sent"`
+	Preview     string             `json:"preview"`
+	Sent        time.Time          `json:"sent"`
+	Attachments []files.Attachment `json:"attachments,omitempty"`
 	// Run is the run in which an agent wrote it. Answer marks the run's own
 	// answer, as against a mail that it sent with a tool.
 	Run    session.RunID `json:"run,omitzero"`
 	Answer bool          `json:"answer,omitzero"`
-}
-
-// Recipient is an account of the office.
-type Recipient struct {
-	Account people.ID `json:"account,omitzero"`
 }
 
 // Target names the message in the ledger.
@@ -72,14 +74,43 @@ var messages = table.New("mail.messages", func(m *Message) ID { return m.ID })
 // Body returns the text of a message.
 func Body(r ledger.Reader, id ID) string { return string(r.Get(bodySpace, string(id))) }
 
+// Attachment returns the attachment of a file, or with "" the only one.
+func (m *Message) Attachment(file files.ID) (files.Attachment, error) {
+	if file == "" && len(m.Attachments) > 1 {
+		return files.Attachment{}, fault.New(fault.Invalid, "the mail has %d attachments: give the file id of one", len(m.Attachments))
+	}
+	for _, a := range m.Attachments {
+		if file == "" || a.File == file {
+			return a, nil
+		}
+	}
+	return files.Attachment{}, fault.New(fault.NotFound, "the mail has no such attachment")
+}
+
 // Post carries the mail of one office.
 type Post struct {
-	runs *runs.Runs
+	runs   *runs.Runs
+	outbox *outbox.Outbox
 }
 
 // New returns the post of an office, and makes it the channel of mail threads.
-func New(r *runs.Runs) *Post {
-	p := &Post{runs: r}
+func New(r *runs.Runs, out *outbox.Outbox, clock *timers.Clock) *Post {
+	p := &Post{r, out}
 	r.Register(Kind, channel{p})
+	clock.Handle(trashTimer, purge)
 	return p
+}
+
+// Opener lets the outbox read the attachments of outside mail.
+func Opener(store *session.Store, keeper *files.Keeper) outbox.Opener {
+	return func(ctx context.Context, content string) (io.ReadCloser, error) {
+		var source files.Source
+		if err := store.View(ctx, func(v *session.View) error {
+			source = keeper.Source(v, files.UploadID(content))
+			return nil
+		}); err != nil {
+			return nil, err
+		}
+		return source.Open(ctx)
+	}
 }

@@ -43,13 +43,28 @@ type Item struct {
 // Topic fires when a mailbox changes.
 func Topic(owner people.ID) string { return "mail/" + string(owner) }
 
+func (c *Copy) key() string { return copyKey(c.Owner, c.Message) }
+
+// copyKey sorts by age, so that any id made at some time is a position in a thread.
 func copyKey(owner people.ID, id ID) string { return string(id) + "/" + string(owner) }
 
 var (
-	copies   = table.New("mail.copies", func(c *Copy) string { return copyKey(c.Owner, c.Message) })
+	copies   = table.New("mail.copies", (*Copy).key)
 	byFolder = copies.Index("folder", func(c *Copy) []string { return table.One(string(c.Owner), string(c.Folder)) })
 	byThread = copies.Index("thread", func(c *Copy) []string { return table.One(string(c.Owner), string(c.Thread)) })
+	// unread holds each copy under its thread, and under none for the count.
+	unread = copies.Index("unread", func(c *Copy) []string {
+		if !c.Unread {
+			return nil
+		}
+		return []string{table.Key(string(c.Owner), ""), table.Key(string(c.Owner), string(c.Thread))}
+	}).Counted()
 )
+
+// Unread counts the unread mail in a person's inbox.
+func Unread(r ledger.Reader, owner people.ID) int {
+	return unread.Count(r, table.Key(string(owner), ""))
+}
 
 func save(tx *session.Tx, c *Copy) {
 	copies.Put(tx.Store, c)

@@ -28,6 +28,7 @@ func Table(o *office.Office) kit.Table {
 		runTools(o),
 		approvalTools(o),
 		fileTools(o),
+		mailTools(o),
 		notifyTools(o),
 		alertTools(),
 		modelTools(o),

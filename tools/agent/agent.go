@@ -24,6 +24,7 @@ var unsupervised = []string{"approval_request", "approval_cancel", "notification
 func Table(o *office.Office) kit.Table {
 	return kit.Table{Name: Name, Instructions: instructions, Common: kit.Workplace{}, CommonWrite: kit.AgentWrite{}, Intercept: kit.Intercept(o, unsupervised...), Tools: slices.Concat(
 		accountTools(o),
+		mailTools(o),
 		chatTools(o),
 		notificationTools(),
 		approvalTools(o),
