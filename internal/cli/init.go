@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/officed/officed"
+	"github.com/officed/officed/office/policy"
 )
 
 func (a *app) initCommand() *cobra.Command {
@@ -17,6 +18,8 @@ func (a *app) initCommand() *cobra.Command {
 	cmd := a.inDir(a.command("init", "Make an empty office", cobra.NoArgs, func(ctx context.Context, _ []string) error {
 		if err := officed.Init(a.dir, seed); errors.Is(err, fs.ErrExist) {
 			return fmt.Errorf("there is already an office in %s", a.dir)
+		} else if problems, ok := errors.AsType[policy.Problems](err); ok {
+			return usage("%s", problems[0].Message)
 		} else if err != nil {
 			return err
 		}
