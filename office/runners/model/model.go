@@ -51,6 +51,9 @@ func (Runner) Run(ctx context.Context, job *runs.Job) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	if tools, err = offered(tools); err != nil {
+		return "", err
+	}
 	l := &loop{job: job, models: models, conversation: newConversation(job.Briefing(), tools, job.Prompt)}
 	l.use(models[0])
 	return l.run(ctx)

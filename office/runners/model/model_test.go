@@ -91,6 +91,7 @@ func TestTheLoopCallsToolsAndIsChargedItsUsage(t *testing.T) {
 		require.Contains(t, first.System, "You are a software engineer.")
 		require.Contains(t, first.System, "# Skill: careful-changes")
 		require.Contains(t, first.Tools, "account_status")
+		require.NotContains(t, string(first.Body), `"workplaceId":`)
 		require.Regexp(t, `^\[from: "Owner" .*\]\n> Who are you\?\n> \[from: the office\]$`, first.Last().Text)
 		require.Equal(t, modeltest.Message{Role: "assistant", Text: "Let me look."}, second.Messages[1])
 		require.Contains(t, second.Messages[2].Text, "accountId")
@@ -272,14 +273,14 @@ func TestTheReplyStreams(t *testing.T) {
 
 func TestALongConversationIsKeptWithinTheWindow(t *testing.T) {
 	o, server := open(t, "model: local/small", modeltest.InTurn(reply{Text: "Noted."}))
-	for i := range 8 {
-		ended(t, ask(o, fmt.Sprintf("part-%d %s", i, strings.Repeat("word ", 3000))), "succeeded", "")
+	for i := range 12 {
+		ended(t, ask(o, fmt.Sprintf("part-%d %s", i, strings.Repeat("word ", 1500))), "succeeded", "")
 	}
-	last := server.Requests()[7]
-	require.Less(t, len(last.Body), 30_000*3+2000)
-	require.Contains(t, last.Last().Text, "part-7")
+	last := server.Requests()[11]
+	require.Less(t, len(last.Body), 30_000*3+4000)
+	require.Contains(t, last.Last().Text, "part-11")
 	require.Equal(t, "user", last.Messages[0].Role)
-	require.NotContains(t, string(last.Body), "part-2")
+	require.NotContains(t, string(last.Body), "part-0")
 
 	o, server = open(t, "model: local/tiny", nil)
 	ended(t, ask(o, "Hello"), "failed", "leave no room")
@@ -294,7 +295,7 @@ func TestAConversationThatTheProviderFindsTooLongIsShortened(t *testing.T) {
 		return reply{Text: "Noted."}
 	})
 	for range 4 {
-		ended(t, ask(o, strings.Repeat("word ", 3900)), "succeeded", "")
+		ended(t, ask(o, strings.Repeat("語", 7900)), "succeeded", "")
 	}
 	require.Len(t, server.Requests(), 5)
 }

@@ -9,6 +9,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
 
 	"github.com/officed/officed/internal/fault"
 	"github.com/officed/officed/internal/text"
@@ -27,6 +29,24 @@ const (
 
 // callID is the form that every provider accepts, so a fallback can take over.
 var callID = regexp.MustCompile(`^[\w-]{1,40}$`)
+
+// offered returns tools without the optional arguments that guard a remote
+// caller's retries. A call from here is never lost, and a model that made up
+// the same operation id twice would have its second write ignored.
+func offered(tools []runs.Tool) ([]runs.Tool, error) {
+	for i, t := range tools {
+		for _, name := range []string{"operationId", "workplaceId"} {
+			if gjson.GetBytes(t.InputSchema, `required.#(=="`+name+`")`).Exists() {
+				continue
+			}
+			var err error
+			if tools[i].InputSchema, err = sjson.DeleteBytes(tools[i].InputSchema, "properties."+name); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return tools, nil
+}
 
 // callTools carries out a reply's calls in order, and adds both to the
 // conversation. It reports whether any of them could be read.

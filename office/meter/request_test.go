@@ -1,0 +1,81 @@
+package meter
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/stretchr/testify/require"
+)
+
+var messages, chat, responses = dialects[0], dialects[1], dialects[2]
+
+func parse(d *dialect, provider, fields string) (*request, error) {
+	return d.parse(provider, []byte(`{"model":"m",`+fields+`}`))
+}
+
+func TestWhatHasNoCeilingIsRefused(t *testing.T) {
+	for d, cases := range map[*dialect][]string{
+		messages: {
+			`"tools":[{"type":"web_search_20250305"}]`, `"speed":"fast"`, `"mcp_servers":[]`, `"container":"c"`, `"fallbacks":[]`,
+			`"context_management":{"edits":[{"type":"compact_20260112"}]}`, `"MAX_TOKENS":9`, `"max_tokens":1,"max_tokens":9`,
+			`"max_tokens":-1`, `"max_tokens":1e30`, `"model":"other"`,
+		},
+		chat: {`"n":2`, `"service_tier":"priority"`, `"web_search_options":{}`, `"prediction":{}`, `"modalities":["audio"]`},
+		responses: {
+			`"previous_response_id":"r"`, `"conversation":"c"`, `"prompt":{}`, `"background":true`, `"tools":[{"type":"web_search"}]`,
+			`"reasoning":{"mode":"pro"}`, `"service_tier":"ultrafast"`, `"context_management":[{"type":"compaction"}]`,
+		},
+	} {
+		for _, fields := range cases {
+			_, err := parse(d, openAI, fields)
+			require.Error(t, err, fields)
+		}
+	}
+}
+
+func TestTheBodyThatIsSent(t *testing.T) {
+	for _, c := range []struct {
+		d                      *dialect
+		provider, fields, want string
+	}{
+		{messages, anthropic, `"max_tokens":900,"speed":null`, `"max_tokens":300,"speed":null`},
+		{chat, openAI, `"max_tokens":900,"stream":true,"n":1`, `"max_completion_tokens":300,"stream":true,"n":1,"service_tier":"default","stream_options":{"include_usage":true}`},
+		{chat, "local", `"max_completion_tokens":900`, `"max_tokens":300`},
+		{responses, openAI, `"store":true,"service_tier":"auto"`, `"max_output_tokens":300,"store":false,"service_tier":"default"`},
+	} {
+		r, err := parse(c.d, c.provider, c.fields)
+		require.NoError(t, err)
+		require.JSONEq(t, `{"model":"m",`+c.want+`}`, string(r.body(300)))
+	}
+}
+
+func TestCeilings(t *testing.T) {
+	must := func(fields string) *request {
+		r, err := parse(messages, anthropic, fields)
+		require.NoError(t, err)
+		return r
+	}
+	require.True(t, must(`"system":[{"cache_control":{"\u0074tl" : "1h"}}]`).hour)
+	require.False(t, must(`"system":"say \"ttl\":"`).hour)
+	require.Greater(t, must(`"system":"`+strings.Repeat(`\ufdfa`, 1000)+`"`).prompt, 33_000)
+	require.Greater(t, must(`"max_tokens":8000,"thinking":{"budget_tokens":4000}`).least, 4000)
+	require.True(t, must(`"messages":[{"content":[{"type":"tool_result","content":[{"type":"image"}]}]}]`).opaque)
+	require.False(t, must(`"messages":[{"content":[{"text":"type","input":{"type":"image"},"type":"tool_use"}]}]`).opaque)
+}
+
+func FuzzRequest(f *testing.F) {
+	f.Add(`{"model":"m","max_tokens":5,"messages":[{"content":[{"type":"text","text":"é"}]}],"stream":true}`)
+	f.Fuzz(func(t *testing.T, body string) {
+		for _, d := range dialects {
+			r, err := d.parse(openAI, []byte(body))
+			if err != nil {
+				continue
+			}
+			sent := r.body(r.least)
+			require.True(t, jsontext.Value(sent).IsValid(), "%s", sent)
+			require.GreaterOrEqual(t, r.prompt, len(sent))
+			require.True(t, 1 <= r.least && r.least <= r.most)
+		}
+	})
+}
