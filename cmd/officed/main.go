@@ -10,11 +10,15 @@ import (
 
 	"github.com/officed/officed"
 	"github.com/officed/officed/internal/cli"
+	"github.com/officed/officed/office/policy"
+	"github.com/officed/officed/office/runners/model"
+	"github.com/officed/officed/office/runs"
 )
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// A second signal ends the process at once.
 	context.AfterFunc(ctx, stop)
-	os.Exit(cli.Run(ctx, officed.Config{}, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+	config := officed.Config{Runners: map[string]runs.Runner{policy.RuntimeModel: model.Runner{}}}
+	os.Exit(cli.Run(ctx, config, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 }
