@@ -51,9 +51,6 @@ func Rotate(tx *session.Tx, old *tokens.Token, replayable bool) (secret string, 
 	if tx.Me != nil && tx.Me.ID != people.ID(old.Owner) {
 		return "", nil, fault.New(fault.Forbidden, "you can rotate only your own tokens").Advise("Revoke it, and ask them to create another.")
 	}
-	if own, ok := tokens.Get(tx, tx.Credential); ok && !own.Live(tx.Now()) {
-		return "", nil, fault.New(fault.Unauthenticated, "the key was rotated, and can only repeat that request")
-	}
 	if expires, err := Lifespan(tx.View, old.Expires); tx.IsAgent() && (err != nil || !expires.Equal(old.Expires)) {
 		return "", nil, errOutlives
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/officed/officed/office/people"
 	"github.com/officed/officed/office/runs"
 	"github.com/officed/officed/office/session"
+	"github.com/officed/officed/perms/tokens"
 	"github.com/officed/officed/tools"
 )
 
@@ -31,10 +32,8 @@ func Intercept(o *office.Office, unsupervised ...string) tools.Interceptor[*Tx] 
 		} else if w.attempt.Replay != nil {
 			return s.Replay(w.attempt.Replay)
 		}
-		if tx.IsAgent() {
-			if err := runs.MayWork(tx.View, tx.Me); err != nil {
-				return err
-			}
+		if err := w.mayBegin(); err != nil {
+			return err
 		}
 		switch {
 		case s.Request.Caller.Kind == approvalKind:
@@ -64,6 +63,20 @@ func (w write) begin() (*operations.Attempt, error) {
 		Account: people.ID(req.Caller.Account), ID: fields.OperationID, Expires: fields.ExpiresAt,
 		Table: req.Table, Tool: req.Tool, Arguments: w.step.Arguments,
 	})
+}
+
+// mayBegin refuses a new write from a caller who may only replay old ones: a
+// paused agent, or a key that has rotated itself.
+func (w write) mayBegin() error {
+	if !w.tx.IsAgent() {
+		return nil
+	}
+	if w.step.Info.Name == RotateTool {
+		if key, ok := tokens.Get(w.tx, w.tx.Credential); ok && !key.Live(w.tx.Now()) {
+			return errUnauthenticated
+		}
+	}
+	return runs.MayWork(w.tx.View, w.tx.Me)
 }
 
 func (w write) observe(borrow bool) *session.Declared {
