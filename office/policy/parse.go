@@ -168,6 +168,7 @@ func (v *vocabulary) read(file string, data []byte) doc {
 		d.template, err = v.readTemplate(id, data)
 	default:
 		d.skill, err = Text(data)
+		d.skill = strings.TrimSpace(d.skill)
 	}
 	if err != nil && !errors.As(err, &d.problems) {
 		d.problems = Problems{{File: Printable(file), Message: err.Error()}}
@@ -238,13 +239,15 @@ func (v *vocabulary) readTemplate(id string, data []byte) (*Template, error) {
 	return t, err
 }
 
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
 // Text returns a file as UTF-8, with plain line ends and no byte order mark.
 func Text(data []byte) (string, error) {
 	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	if err != nil || !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0 {
 		return "", errors.New("the file is not text; save it as UTF-8")
 	}
-	return strings.ReplaceAll(string(data), "\r\n", "\n"), nil
+	return lineEnds.Replace(string(data)), nil
 }
 
 func problemsOf(docs map[string]*doc) (problems Problems) {

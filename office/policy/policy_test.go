@@ -155,6 +155,7 @@ func TestFilesReadAlikeHoweverTheyWereSaved(t *testing.T) {
 	want := parse(t)
 	for name, save := range map[string]func(string) string{
 		"CRLF": func(s string) string { return strings.ReplaceAll(s, "\n", "\r\n") },
+		"CR":   func(s string) string { return strings.ReplaceAll(s, "\n", "\r") },
 		"BOM":  func(s string) string { return "\uFEFF" + s },
 		"UTF-16": func(s string) string {
 			s, _ = unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(s)
@@ -170,7 +171,7 @@ func TestFilesReadAlikeHoweverTheyWereSaved(t *testing.T) {
 		require.NoError(t, err, name)
 		assert.Equal(t, want.Agents(), got.Agents(), name)
 		skill, _ := got.Skill("care")
-		assert.Equal(t, "Take care.\n", skill, name)
+		assert.Equal(t, "Take care.", skill, name)
 	}
 }
 

@@ -176,7 +176,8 @@ func (f *file) set(mapping *yaml.Node, p Pair, end int) error {
 
 // trim moves the end of a range back over the comments and blank lines that follow its content.
 func (f *file) trim(start, end int) int {
-	for ; end > start; end-- {
+	// YAML also counts a few Unicode characters as line ends, so its lines may run past ours.
+	for end = min(end, len(f.lines)); end > start; end-- {
 		if line := strings.TrimSpace(f.lines[end-1]); line != "" && line[0] != '#' {
 			break
 		}
@@ -186,6 +187,7 @@ func (f *file) trim(start, end int) int {
 
 // plan notes that some children of a parent take the place of a range of lines.
 func (f *file) plan(parent *yaml.Node, start, end int, children ...*yaml.Node) {
+	start = min(start, len(f.lines))
 	f.start, f.end, f.indent = start, max(f.trim(start, end), start), parent.Column-1
 	if f.part = nil; len(children) > 0 {
 		f.part = &yaml.Node{Kind: parent.Kind, Content: children}

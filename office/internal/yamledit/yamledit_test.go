@@ -110,3 +110,18 @@ func FuzzTextStaysText(f *testing.F) {
 		require.Equal(t, map[string]any{"name": text, "roles": []any{text}, "humans": []any{person, person}}, got)
 	})
 }
+
+func FuzzAnyLayoutIsEditedRightlyOrNotAtAll(f *testing.F) {
+	for _, file := range []string{agent, access, "", "# a\u2028\u2028\u2028\nbudget: 1\nb: 2", "  a: |\n    x\n    # y\n...\n"} {
+		f.Add(file)
+	}
+	f.Fuzz(func(t *testing.T, file string) {
+		data, err := yamledit.Set([]byte(file), pair{Key: "budget", Value: "new"})
+		if err != nil {
+			return
+		}
+		var got map[any]any
+		require.NoError(t, yaml.Unmarshal(data, &got))
+		require.Equal(t, "new", got["budget"])
+	})
+}
