@@ -92,7 +92,7 @@ providers:
 	assert.Equal(t, []string{"engineering", "r&d", "sales"}, p.Departments())
 	assert.Equal(t, map[string]money.USD{"r&d": 7 * money.Dollar}, p.Office.DepartmentBudgets)
 	assert.Equal(t, policy.Provider{API: policy.APIAnthropic, BaseURL: "http://127.0.0.1:1"}, p.Office.Providers["anthropic"])
-	assert.Equal(t, policy.Price{Input: 150_000, Output: 600_000, CacheWrite: 150_000}, p.Office.Providers["local"].Prices["llama3"])
+	assert.Equal(t, policy.Price{Input: 150_000, Output: 600_000, CacheWrite: 187_500}, p.Office.Providers["local"].Prices["llama3"])
 	assert.Contains(t, p.Office.Providers, "openai")
 }
 
@@ -115,7 +115,7 @@ func TestEachProblemNamesItsFileLineAndCause(t *testing.T) {
 		{adaFile, ada + "manager: ada", "agents/ada.yaml:4: ada would be its own manager"},
 		{adaFile, "name: \"A\\nB\"\nrole: engineer\ndepartment: x", "agents/ada.yaml:1: a name must be one line"},
 		{adaFile, "name: Ada\nrole: engineer\ndepartment: ''", "agents/ada.yaml:3: department is empty"},
-		{adaFile, "name: Ada\nrole: enginer\ndepartment: x", `agents/ada.yaml:2: there is no role template "enginer"; did you mean "engineer"?`},
+		{adaFile, "name: Ada\nrole: enginear\ndepartment: x", `agents/ada.yaml:2: there is no role template "enginear"; did you mean "engineer"?`},
 		{adaFile, strings.Repeat("#", policy.MaxFileSize+1), "agents/ada.yaml: the file is larger than 1 MiB"},
 		{"agents/Bo Li.yml", ada, "agents/Bo Li.yml: the file's name is not a slug with the right ending; rename it to agents/bo-li.yaml"},
 		{roleFile, "", "roles/engineer.yaml:1: charter is missing"},

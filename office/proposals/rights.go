@@ -157,7 +157,7 @@ func (p *plan) permit(v *session.View) error {
 	}
 	for _, g := range slices.Concat(p.grants(), p.switched()) {
 		if held, _ := g.in.RolePermissions(g.Role); g.Live(v.Now()) {
-			if err := p.covers(v, held, g.Scope, g.Until, "the role "+g.Grant.String()+" of "+g.subject); err != nil {
+			if err := p.covers(v, held, g.Scope, g.Until, "the role "+g.String()+" of "+g.subject); err != nil {
 				return err
 			}
 		}
