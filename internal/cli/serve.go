@@ -17,6 +17,7 @@ import (
 	"github.com/officed/officed"
 	"github.com/officed/officed/internal/control"
 	"github.com/officed/officed/ledger"
+	"github.com/officed/officed/office/disk"
 )
 
 // shutdownWait is how long requests in progress get at shutdown.
@@ -27,6 +28,7 @@ type serving struct {
 	listen, url     string
 	rateLimit       float64
 	tlsCert, tlsKey string
+	minFreeMiB      uint32
 	plainHTTP       bool
 	witnesses       []string
 }
@@ -36,6 +38,7 @@ func (s *serving) flags(cmd *cobra.Command) *cobra.Command {
 	f.StringVar(&s.listen, "listen", "127.0.0.1:7420", "the `address` to listen on")
 	f.StringVar(&s.url, "url", "", "the `URL` at which people reach the office, as through a reverse proxy")
 	f.Float64Var(&s.rateLimit, "rate-limit", 50, "`calls` per second per credential, 0 for no limit")
+	f.Uint32Var(&s.minFreeMiB, "min-free-disk", disk.DefaultFloor>>20, "the free `MiB` below which only admins and owners are served, 0 for no floor")
 	f.StringVar(&s.tlsCert, "tls-cert", "", "serve HTTPS with this certificate `file`")
 	f.StringVar(&s.tlsKey, "tls-key", "", "the `file` with the certificate's key")
 	f.BoolVar(&s.plainHTTP, "plain-http", false, "allow plain HTTP beyond loopback, where tokens cross the network unencrypted")
@@ -104,6 +107,7 @@ func (s serving) configure(cfg *officed.Config) error {
 		return usage("--rate-limit must be 0 or more")
 	}
 	cfg.RateLimit = cmp.Or(s.rateLimit, -1)
+	cfg.MinFreeDisk = cmp.Or(int64(s.minFreeMiB)<<20, -1)
 	for _, witness := range s.witnesses {
 		url, key, ok := strings.Cut(witness, ",")
 		if !ok {

@@ -30,6 +30,7 @@ func Table(o *office.Office) kit.Table {
 		approvalTools(o),
 		invitationTools(o),
 		keyTools(o),
+		[]kit.Declaration{billingStatus},
 		fileTools(o),
 	)}
 }
