@@ -1,0 +1,62 @@
+package files_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/officed/officed/office/files"
+	"github.com/officed/officed/office/session"
+	"github.com/officed/officed/tools"
+)
+
+func TestSearchFindsTheWordsOfNames(t *testing.T) {
+	ext := open(t, "").As("ext")
+	names := []string{"Q3Report_final.md", "report-reporting repo.txt", "Résumé.PDF", "会議の議事録.txt", "Straße", strings.Repeat("ж", 120)}
+	for i, name := range names {
+		create(ext, args{"name": name, "space": []string{"vault", "shared"}[i%2]}, "")
+	}
+	for query, want := range map[string][]int{
+		"rep": {0, 1}, "REPORT fin": {0}, "q3": {0}, "q3report_final.md": {0}, "resume": {2}, ".pdf": {2},
+		"議事録": {3}, "txt": {1, 3}, "strasse": {4}, names[5]: {5}, "port": {}, "report pdf": {},
+	} {
+		var wanted []any
+		for _, i := range want {
+			wanted = append(wanted, "/"+names[i])
+		}
+		assert.ElementsMatch(t, wanted, allPaths(ext, "files_search", args{"query": query, "limit": 1}), query)
+	}
+	ext.Refused(tools.Invalid, "files_search", args{"query": "*"})
+
+	id := ext.Must("files_search", args{"query": "resume"}).Text("items.0.fileId")
+	ext.Must("files_organize", args{"fileId": id, "name": "cv"})
+	assert.Empty(t, paths(ext, "files_search", args{"query": "resume"}))
+	assert.Equal(t, []any{"/cv"}, paths(ext, "files_search", args{"query": "cv"}))
+}
+
+func TestLargeFoldersBoundTheWorkOfOneCall(t *testing.T) {
+	o := open(t, "")
+	ext := o.As("ext")
+	folder := mkdir(ext, "all", "")
+	require.NoError(t, as(t, o, "ext", func(tx *session.Tx) (err error) {
+		for i := 0; i < files.MaxTree && err == nil; i++ {
+			name := fmt.Sprint([]string{"red ", "blue "}[i%2], i)
+			_, err = files.CreateFolder(tx, name, files.Place{Folder: files.ID(folder)})
+		}
+		return err
+	}))
+	create(ext, args{"name": "red and blue", "folderId": folder}, "")
+
+	first := ext.Must("files_search", args{"query": "red blue"})
+	assert.Empty(t, first.At("items"))
+	assert.NotNil(t, first.At("nextCursor"))
+	assert.Equal(t, []any{"/all/red and blue"}, allPaths(ext, "files_search", args{"query": "red blue"}))
+	assert.Equal(t, []any{"/all/red 9998"}, paths(ext, "files_search", args{"query": "red 9998"}), "the rarer word leads")
+
+	ext.Refused(tools.Limit, "files_trash", args{"folderId": folder})
+	ext.Refused(tools.Limit, "files_organize", args{"folderId": folder, "space": "shared"})
+	ext.Must("files_organize", args{"folderId": folder, "name": "renamed"})
+}
