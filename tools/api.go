@@ -89,7 +89,7 @@ type incoming struct {
 func (in *incoming) Read(p []byte) (int, error) {
 	_ = in.control.SetReadDeadline(time.Now().Add(stallLimit))
 	n, err := in.body.Read(p)
-	switch err { //nolint:errorlint // a Reader returns io.EOF itself
+	switch err {
 	case nil:
 	case io.EOF:
 		_ = in.control.SetReadDeadline(time.Time{})

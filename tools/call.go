@@ -21,8 +21,8 @@ type call struct {
 	// lasting is the request's context without its end. A call is recorded
 	// whether or not its caller stays.
 	lasting context.Context
-	// holdsSlot is set if the call counts against MaxInFlight.
-	holdsSlot bool
+	// slots is 1 if the call counts against MaxInFlight.
+	slots int
 	// instead, if set, is given the outcome of a read in the place of the ledger.
 	instead func(*call, *Error)
 	// within, if set, is an open transaction that a write runs in.

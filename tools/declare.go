@@ -158,7 +158,7 @@ type handler[V, T Session] struct {
 	wait     func(V, any, any) (string, time.Duration)
 }
 
-func (t Tool[V, T, In, Out]) declare() *handler[V, T] {
+func (t Tool[V, T, In, Out]) declare() *handler[V, T] { //nolint:unused // it is called through Declaration
 	h := &handler[V, T]{tool: tool{
 		Info: Info{
 			Name: t.Name, Title: t.Title, Description: t.Description, Permission: t.Permission,
@@ -198,7 +198,7 @@ func (t Tool[V, T, In, Out]) declare() *handler[V, T] {
 	return h
 }
 
-func (act Act[T, Out]) erase(ctx context.Context) (Finish[T, any], error) {
+func (act Act[T, Out]) erase(ctx context.Context) (Finish[T, any], error) { //nolint:unused // declare calls it
 	finish, err := act(ctx)
 	if finish == nil {
 		return nil, err

@@ -51,7 +51,11 @@ func newDoor(cfg doorConfig) (*door, error) {
 	d := &door{
 		config: cfg, ledger: cfg.ledger, logger: cmp.Or(cfg.logger, slog.Default()), origins: origins,
 		rates: newRates(cmp.Or(cfg.rateLimit, defaultRate)),
-		load:  load{limit: int64(cmp.Or(cfg.maxInFlight, defaultMaxInFlight))},
+	}
+	slots := cmp.Or(cfg.maxInFlight, defaultMaxInFlight)
+	d.load = load{limit: slots, share: slots, held: map[string]int{}}
+	if d.rates != nil {
+		d.load.share = (slots + 1) / 2
 	}
 	d.refused.ledger, d.refused.logger = d.ledger, d.logger
 	d.life.draining, d.life.drain = context.WithCancel(context.Background())

@@ -269,10 +269,10 @@ func (f *fixture) expect(actions ...string) (last entry) {
 	return last
 }
 
-func failure(t testing.TB, err error, code tools.Code) *tools.Error {
+func failure(t testing.TB, err error, code tools.Code) tools.Error {
 	t.Helper()
 	var f *tools.Error
 	require.ErrorAs(t, err, &f)
 	require.Equal(t, code, f.Code, f.Message)
-	return f
+	return *f
 }

@@ -27,7 +27,8 @@ type Config[V, T Session] struct {
 	// with a burst of ten seconds' worth. Zero means 50, and negative no limit.
 	RateLimit float64
 	// MaxInFlight is how many calls over HTTP may be in progress, apart from
-	// those that wait. Further ones get 503. Zero means 1,024.
+	// those that wait. Further ones get 503. Zero means 1,024. While there is a
+	// rate limit, one credential may have half of them.
 	MaxInFlight int
 	// Logger gets the errors that callers see only as internal. Nil means
 	// [slog.Default].

@@ -23,7 +23,7 @@ type guarded struct {
 
 func (g *Guard) middleware(next mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
-		p := arrive(ctx)
+		p := g.arrive(ctx)
 		return g.survive(func() (mcp.Result, error) {
 			switch {
 			case p != nil && method == "subscriptions/listen":

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"io"
 	"math"
 	"net/http"
 	"strconv"
@@ -16,6 +17,8 @@ import (
 const (
 	// maxBody bounds a request that is not a stream.
 	maxBody = 4 << 20
+	// smallBody is the most that a request may hold in memory without asking for room.
+	smallBody = 64 << 10
 	// stallLimit is how long a request's body may take, or a stream may pause.
 	stallLimit = 30 * time.Second
 
@@ -36,10 +39,11 @@ var (
 type exchange struct {
 	// Request has what those calls share.
 	Request
-	door  *door
-	w     http.ResponseWriter
-	r     *http.Request
-	slots int
+	door *door
+	w    http.ResponseWriter
+	r    *http.Request
+	// slots and bytes are what it holds of the door's load.
+	slots, bytes int
 }
 
 // receive checks a request's origin and credential and admits one call. It
@@ -61,7 +65,7 @@ func (d *door) receive(w http.ResponseWriter, r *http.Request, via Via, table st
 }
 
 func (x *exchange) close() {
-	x.door.load.release(x.slots)
+	x.door.load.release(x.Caller.limitKey(), x.slots, x.bytes)
 	x.door.life.leave()
 }
 
@@ -115,12 +119,12 @@ func hasTokenInURL(r *http.Request) bool {
 // reserve counts n more calls against the rate limit and the server's load. If
 // either is exceeded it answers, and returns false.
 func (x *exchange) reserve(n int) bool {
-	if wait := x.door.rates.take(cmp.Or(x.Caller.Credential, x.Caller.Actor), n); wait > 0 {
+	if wait := x.door.rates.take(x.Caller.limitKey(), n); wait > 0 {
 		x.w.Header().Set("Retry-After", strconv.Itoa(int(math.Ceil(wait.Seconds()))))
 		x.turnAway(errRate)
 		return false
 	}
-	if !x.door.load.take(n) {
+	if !x.door.load.take(x.Caller.limitKey(), n) {
 		x.turnAway(errFull)
 		return false
 	}
@@ -155,8 +159,16 @@ func (x *exchange) readBody() ([]byte, *Error) {
 	control := http.NewResponseController(x.w)
 	_ = control.SetReadDeadline(time.Now().Add(stallLimit))
 	var body bytes.Buffer
-	body.Grow(int(min(max(x.r.ContentLength, 0), 64<<10)) + bytes.MinRead)
-	_, err := body.ReadFrom(http.MaxBytesReader(x.w, x.r.Body, maxBody))
+	body.Grow(int(min(max(x.r.ContentLength, 0), smallBody)) + bytes.MinRead)
+	n, err := body.ReadFrom(io.LimitReader(x.r.Body, smallBody))
+	if n == smallBody && err == nil {
+		size := cmp.Or(max(int(x.r.ContentLength), 0), maxBody)
+		if !x.door.load.takeBytes(size) {
+			return nil, errFull
+		}
+		x.bytes = size
+		_, err = body.ReadFrom(http.MaxBytesReader(x.w, x.r.Body, maxBody-smallBody))
+	}
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		return nil, errTooLarge
 	} else if err != nil {
@@ -168,7 +180,7 @@ func (x *exchange) readBody() ([]byte, *Error) {
 
 func (x *exchange) newCall() *call {
 	c := x.door.newCall(x.Context, x.ID, x.Caller, x.Via, x.Table)
-	c.holdsSlot = true
+	c.slots = 1
 	return c
 }
 

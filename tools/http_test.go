@@ -2,6 +2,7 @@ package tools_test
 
 import (
 	"context"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -171,6 +172,35 @@ func TestFullServerAnswers503AndWaitersHoldNoSlot(t *testing.T) {
 	})
 }
 
+func TestSlowBodiesCannotShutOthersOut(t *testing.T) {
+	for name, c := range map[string]struct {
+		senders, sent int
+		body          string // of a further call, which is refused
+	}{
+		"one credential has half of the slots": {senders: 40, sent: 1},
+		"large bodies share their own room":    {senders: 32, sent: 64 << 10, body: strings.Repeat(" ", 100<<10)},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				api := newFixture(t, func(c *config) { c.MaxInFlight = 80 }).API()
+				stalled, resume := io.Pipe()
+				var wg sync.WaitGroup
+				for range c.senders {
+					r := httptest.NewRequest(http.MethodPost, "http://localhost"+auditPath, io.MultiReader(strings.NewReader(strings.Repeat(" ", c.sent)), stalled))
+					r.Header.Set("Authorization", "Bearer secret-sam")
+					wg.Go(func() { api.ServeHTTP(httptest.NewRecorder(), r) })
+				}
+				synctest.Wait()
+				assert.Equal(t, 503, send(api, "sam", auditPath, c.body).Code)
+				assert.Equal(t, 200, send(api, "kim", "/notes/api_only", "").Code)
+				resume.Close()
+				wg.Wait()
+				assert.Equal(t, 200, send(api, "sam", auditPath, c.body).Code)
+			})
+		})
+	}
+}
+
 func TestOversizedBodyIsRefusedAndRecorded(t *testing.T) {
 	var seen []tools.Observation
 	f := newFixture(t, func(c *config) { c.Observe = func(o tools.Observation) { seen = append(seen, o) } })
@@ -179,6 +209,11 @@ func TestOversizedBodyIsRefusedAndRecorded(t *testing.T) {
 	assert.Equal(t, "too_large", f.expect("api.notes.note_get").Data["reason"])
 	assert.Equal(t, 413, send(f.MCP("notes"), "sam", "/", big).Code)
 	assert.Equal(t, "too_large", f.expect("mcp.notes.unknown").Data["reason"])
-	require.Len(t, seen, 2)
+	unsized := httptest.NewRequest(http.MethodPost, "http://localhost/notes/note_get", io.MultiReader(strings.NewReader(big)))
+	unsized.Header.Set("Authorization", "Bearer secret-sam")
+	w := httptest.NewRecorder()
+	f.API().ServeHTTP(w, unsized)
+	assert.Equal(t, 413, w.Code)
+	require.Len(t, seen, 3)
 	assert.Equal(t, []any{tools.ViaAPI, "note_get", tools.Limit}, []any{seen[0].Via, seen[0].Tool, seen[0].Code})
 }

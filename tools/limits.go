@@ -1,10 +1,10 @@
 package tools
 
 import (
+	"cmp"
 	"maps"
 	"math"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -15,6 +15,8 @@ const (
 	burstSeconds       = 10
 	defaultMaxInFlight = 1024
 	maxWaiting         = 16384
+	// maxBytesInFlight bounds the bodies over smallBody that are in memory at once.
+	maxBytesInFlight = 128 << 20
 )
 
 // rates holds a token bucket for each credential in use. Nil means no limit.
@@ -59,35 +61,69 @@ func (r *rates) take(credential string, n int) time.Duration {
 	return max(1, time.Duration((float64(n)-b.TokensAt(now))/float64(r.perSecond)*float64(time.Second)))
 }
 
-// load counts the calls in progress and the calls that wait.
+// load counts the calls in progress, the calls that wait, and large bodies.
 type load struct {
-	limit           int64
-	active, waiting atomic.Int64
+	// limit bounds the calls in progress, and share those of one credential, so
+	// that it cannot shut the others out.
+	limit, share int
+
+	mu                     sync.Mutex
+	active, waiting, bytes int
+	held                   map[string]int
 }
 
-func (l *load) take(n int) bool {
-	if l.active.Add(int64(n)) > l.limit {
-		l.release(n)
+// take gives a credential n slots, if they are free.
+func (l *load) take(credential string, n int) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.active+n > l.limit || l.held[credential]+n > l.share {
 		return false
 	}
+	l.add(credential, n)
 	return true
 }
 
-func (l *load) release(n int) { l.active.Add(-int64(n)) }
+func (l *load) add(credential string, n int) {
+	l.active += n
+	if l.held[credential] += n; l.held[credential] == 0 {
+		delete(l.held, credential)
+	}
+}
 
-// park counts a call as waiting, and frees its slot if it holds one.
-func (l *load) park(holdsSlot bool) (resume func(), ok bool) {
-	if l.waiting.Add(1) > maxWaiting {
-		l.waiting.Add(-1)
+// takeBytes makes room for a large body, if there is any.
+func (l *load) takeBytes(n int) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.bytes+n > maxBytesInFlight {
+		return false
+	}
+	l.bytes += n
+	return true
+}
+
+func (l *load) release(credential string, slots, bytes int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.add(credential, -slots)
+	l.bytes -= bytes
+}
+
+// park counts a call as waiting, and frees the slots that it holds meanwhile.
+func (l *load) park(credential string, slots int) (resume func(), ok bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.waiting >= maxWaiting {
 		return nil, false
 	}
-	var slots int64
-	if holdsSlot {
-		slots = 1
-	}
-	l.active.Add(-slots)
+	l.waiting++
+	l.add(credential, -slots)
 	return func() {
-		l.active.Add(slots)
-		l.waiting.Add(-1)
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.waiting--
+		l.add(credential, slots)
 	}, true
 }
+
+// limitKey is what a caller's limits are counted under.
+func (c *Caller) limitKey() string { return cmp.Or(c.Credential, c.Actor) }

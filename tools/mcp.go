@@ -49,7 +49,7 @@ type endpoint struct {
 
 func (e endpoint) middleware(next mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
-		p := arrive(ctx)
+		p := e.gate.arrive(ctx)
 		return e.gate.survive(func() (mcp.Result, error) { return e.handle(ctx, p, next, method, req) })
 	}
 }

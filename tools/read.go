@@ -106,7 +106,7 @@ func (e *engine[V, T]) readDetached(c *call, h *handler[V, T]) error {
 // await reads again whenever the topic is notified. Each read follows the
 // start of its watch, so no change can fall between the two.
 func (e *engine[V, T]) await(c *call, h *handler[V, T], topic string, limit time.Duration) error {
-	resume, ok := e.load.park(c.holdsSlot)
+	resume, ok := e.load.park(c.Caller.limitKey(), c.slots)
 	if !ok {
 		return errFull
 	}

@@ -57,11 +57,12 @@ func recycle(reply *bytes.Buffer) {
 	}
 }
 
-type postKey struct{}
+type postKey struct{ door *door }
 
-// arrive returns the post that a message came in, if any, and counts the message.
-func arrive(ctx context.Context) *post {
-	p, _ := ctx.Value(postKey{}).(*post)
+// arrive returns the post in which a message came through this door, if it did,
+// and counts the message.
+func (d *door) arrive(ctx context.Context) *post {
+	p, _ := ctx.Value(postKey{d}).(*post)
 	if p != nil {
 		p.reached.Add(1)
 	}
@@ -115,7 +116,7 @@ func (s *streamable) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // forward returns the request as the SDK gets it: without the secret, and
 // accepting both media types, which many clients forget to.
 func (p *post) forward(body []byte) *http.Request {
-	r := p.r.WithContext(context.WithValue(p.Context, postKey{}, p))
+	r := p.r.WithContext(context.WithValue(p.Context, postKey{p.door}, p))
 	r.Header = make(http.Header, len(p.r.Header)+1)
 	for name, values := range p.r.Header {
 		if name != "Authorization" && name != "Cookie" {

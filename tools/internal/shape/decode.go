@@ -189,7 +189,7 @@ func malformed(err error) *Problem {
 	}
 	names := slices.Collect(syntax.JSONPointer.Tokens())
 	for _, name := range slices.Backward(names[:min(len(names), 8)]) {
-		p.in(name)
+		p = p.in(name)
 	}
 	return p
 }
