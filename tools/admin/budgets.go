@@ -6,6 +6,7 @@ import (
 	"github.com/officed/officed/office/budget"
 	"github.com/officed/officed/office/money"
 	"github.com/officed/officed/office/policy"
+	"github.com/officed/officed/perms"
 	"github.com/officed/officed/tools"
 	"github.com/officed/officed/tools/kit"
 )
@@ -72,6 +73,10 @@ func budgetTools(o *office.Office) []kit.Declaration {
 				h, ok := in.holder(v)
 				if !ok {
 					return tools.Target{Absent: true}, nil
+				}
+				if h.Level == budget.Office {
+					// Everyone knows of the office, so the rule refuses those who may not raise its budget.
+					return tools.Target{ID: h.Entry(v), In: perms.Anywhere()}, nil
 				}
 				return tools.Target{ID: h.Entry(v), In: h.Target(v)}, nil
 			}},
