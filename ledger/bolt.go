@@ -119,6 +119,12 @@ func openBolt(path string, readOnly bool) (*bolt.DB, error) {
 		opts.InitialMmapSize = 1 << (bits.UintSize/8 + 26)
 	}
 	db, err := bolt.Open(path, 0o600, opts)
+	if err == nil && !readOnly {
+		// The last writer may have died before its final sync. What is read now may be signed.
+		if err = db.Sync(); err != nil {
+			err = errors.Join(err, db.Close())
+		}
+	}
 	var errno syscall.Errno
 	switch {
 	case err == nil:
@@ -166,9 +172,6 @@ func (s *boltStore) reopen() error {
 		return err
 	}
 	s.db.Store(db)
-	if err := db.Sync(); err != nil {
-		return err
-	}
 	s.failed.Store(false)
 	return nil
 }

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"fmt"
+	"slices"
 
 	"golang.org/x/mod/sumdb/tlog"
 )
@@ -26,7 +27,7 @@ type segment struct {
 }
 
 func (s *segment) reset(n uint64) {
-	s.n, s.leaves, s.prevs, s.identities = n, s.leaves[:0], s.prevs[:0], nil
+	s.n, s.leaves, s.prevs, s.identities = n, slices.Grow(s.leaves[:0], segmentSize), slices.Grow(s.prevs[:0], segmentSize), nil
 	s.rows.reset()
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"runtime/debug"
 	"time"
 
 	"github.com/tidwall/btree"
@@ -248,6 +249,7 @@ func (tx *Tx) undoTo(n int) {
 
 // run calls an Update's function and holds it to the rule that a change has an entry.
 func (tx *Tx) run(fn func(*Tx) error) error {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true)) // as in View
 	return tx.Try(func() error {
 		before := len(tx.bodies)
 		if err := fn(tx); err != nil || len(tx.bodies) > before {
