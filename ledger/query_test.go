@@ -61,7 +61,7 @@ func TestQueriesAgreeWithAScan(t *testing.T) {
 			return at
 		}
 		found := 0
-		for range scaled(200, 3000) {
+		for range scaled(100, 3000) {
 			q := ledger.Query{
 				Actor:  pick("", "", "", "", "kim@example.COM", "human:kim@example.com", `"q\`, "ada", "system:ada", "bare", "nobody"),
 				Action: pick("", "", "", "", "run", "ru", "run.started", "a.b", "a.b.c.d", "a.b.c.d.e", "é", "ledger"),

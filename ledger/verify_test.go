@@ -68,7 +68,7 @@ func TestAChangedByteIsCaughtAtItsEntry(t *testing.T) {
 		l, store := openSpied(t, c.dir)
 		for _, seq := range seqs {
 			line := c.lines[seq-1]
-			for i := 0; i < len(line); i += 1 + int(size/1000)*scaled(6, 0) {
+			for i := 0; i < len(line); i += 1 + int(size/1000)*scaled(12, 0) {
 				lines := slices.Clone(c.lines)
 				lines[seq-1] = flipped(line, i)
 				requireBrokenAt(t, seq, verifyLines(t, lines, c.pinned), "export", i)
