@@ -191,7 +191,6 @@ func chatPost(o *office.Office) kit.Declaration {
 		Target:      onChat[ChatPostInput](),
 		Write: func(tx *kit.Tx, in *ChatPostInput) (ChatPosted, error) {
 			c := in.pinned(tx)
-			tx.Replies(c.Thread())
 			sent, err := o.Chats.Post(tx, c, in.Text)
 			if err != nil {
 				return ChatPosted{}, err
