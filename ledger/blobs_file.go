@@ -75,7 +75,7 @@ func (u *upload) Read(p []byte) (n int, err error) {
 	if err = u.ctx.Err(); err == nil {
 		n, err = u.r.Read(p)
 	}
-	if err != io.EOF {
+	if !errors.Is(err, io.EOF) {
 		u.err = err
 	}
 	return n, err

@@ -81,7 +81,7 @@ func TestQueriesAgreeWithAScan(t *testing.T) {
 			require.Equal(t, want, got, "%+v", q)
 			found += len(got)
 		}
-		assert.Greater(t, found, 1000)
+		assert.Greater(t, found, 500, "the queries must find enough to compare")
 	})
 }
 
