@@ -66,7 +66,7 @@ var (
 // blobHash returns the hash that names a content's blob, once it is given the bytes.
 func blobHash(id UploadID) hash.Hash {
 	h := sha256.New()
-	io.WriteString(h, string(id))
+	h.Write([]byte(id))
 	return h
 }
 

@@ -157,7 +157,7 @@ func (m *meter) Read(p []byte) (int, error) {
 	if m.sum != nil {
 		m.sum.Write(p[:n])
 	}
-	ended := err == io.EOF //nolint:errorlint // a Reader returns io.EOF itself
+	ended := err == io.EOF
 	if refusal := m.check(ended, err); refusal != nil {
 		return 0, refusal
 	}
