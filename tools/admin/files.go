@@ -312,7 +312,6 @@ func fileReadTools(o *office.Office) []kit.Declaration {
 			Title:       "Storage in use",
 			Description: "Shows how much of the office's storage allowance is in use.",
 			Permission:  policy.FilesRead,
-			Target:      kit.Anywhere[kit.None](),
 			Read: func(v *kit.View, _ *kit.None) (FileStorage, error) {
 				usage := files.Storage(v)
 				return FileStorage{usage.Used, usage.Limit, v.Policy.Office.Files.TrashDays}, nil

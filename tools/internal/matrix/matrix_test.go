@@ -111,6 +111,8 @@ func eachTool(t *testing.T, ofAgents bool, test func(t *testing.T, w *world, too
 		w := newWorld(t)
 		for _, table := range w.Gate.Tables() {
 			for _, tool := range w.Gate.Tools(table) {
+				// Of several kinds, such as "agent or department", the first will do.
+				tool.TargetKind, _, _ = strings.Cut(tool.TargetKind, " or ")
 				if (table == agent.Name) != ofAgents {
 					continue
 				} else if tool.Kind == tools.KindRead {
@@ -135,7 +137,7 @@ func eachTool(t *testing.T, ofAgents bool, test func(t *testing.T, w *world, too
 
 // scoped lists the kinds of target that lie with an agent or its department,
 // and that no further rule hides.
-var scoped = []string{"agent", "department", "run", "approval", "window", "alert", "proposal", "invitation"}
+var scoped = []string{"agent", "department", "run", "approval", "window", "alert", "proposal"}
 
 // reaches says whether a person's grant covers a tool's target on a side, and
 // whether grants alone settle that.
@@ -145,7 +147,7 @@ func (p person) reaches(tool tools.Info, near bool) (reaches, settled bool) {
 		return false, true
 	case tool.OfficeWide || tool.TargetKind == "person":
 		return p.scope == officeWide, true
-	case slices.Contains([]string{"department", "proposal", "invitation"}, tool.TargetKind):
+	case tool.TargetKind == "department" || tool.TargetKind == "proposal":
 		return p.scope == officeWide || near && p.scope == onDepartment, true
 	case slices.Contains(scoped, tool.TargetKind):
 		return p.scope == officeWide || near, true

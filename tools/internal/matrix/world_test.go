@@ -162,7 +162,7 @@ func example(schema *jsonschema.Schema, given any) any {
 	switch {
 	case schema.Type == "array":
 		return []any{example(schema.Items, given)}
-	case given != nil:
+	case given != nil && schema.Type != "boolean":
 		return given
 	case len(schema.Enum) > 0:
 		return schema.Enum[0]

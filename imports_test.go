@@ -1,0 +1,94 @@
+package officed_test
+
+import (
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+const module = "github.com/officed/officed"
+
+// layers lists the packages from the bottom up. A package imports only from
+// earlier lines, and from the folders below its own that no line names.
+var layers = []string{
+	"internal/fault internal/text internal/address internal/durable internal/yamlfile",
+	"ledger perms",
+	"perms/file perms/tokens ledger/ledgertest ledger/pgstore internal/table",
+	"tools",
+	"tools/client",
+
+	"office/money office/disk office/secrets",
+	"office/policy",
+	"office/policy/repo office/people office/internal/yamledit",
+	"office/policy/live office/session",
+	"office/internal office/credentials office/feedback office/outbox",
+	"office/alerts office/files office/profiles office/proposals",
+	"office/runs",
+	"office/approvals office/chat office/mail office/notifications",
+	"office/budget office/notify office/operations",
+	"office/autonomy office/invitations office/meter",
+	"office/runners",
+	"office",
+
+	"tools/kit",
+	"tools/human tools/agent internal/control",
+	"tools/admin",
+	"internal/web",
+	".",
+	"internal/cli",
+	"cmd examples",
+}
+
+// anywhere lists what serves tests and generated files, which may import anything.
+var anywhere = []string{"office/officetest", "internal/smtptest", "internal/gen"}
+
+// layerOf returns the line that names a package or the nearest folder above it,
+// and that name.
+func layerOf(pkg string) (layer int, name string) {
+	for name = pkg; ; name = name[:strings.LastIndex(name, "/")] {
+		if i := slices.IndexFunc(layers, func(line string) bool { return slices.Contains(strings.Fields(line), name) }); i >= 0 {
+			return i, name
+		}
+		if !strings.Contains(name, "/") {
+			return -1, name
+		}
+	}
+}
+
+func goList(t *testing.T, args ...string) string {
+	t.Helper()
+	out, err := exec.Command("go", append([]string{"list"}, args...)...).Output()
+	require.NoError(t, err)
+	return strings.NewReplacer(module+"/", "", module, ".").Replace(string(out))
+}
+
+func TestImportsPointOneWay(t *testing.T) {
+	own := strings.Fields(goList(t, "./..."))
+	for line := range strings.Lines(goList(t, "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...")) {
+		pkg, imports := strings.Fields(line)[0], strings.Fields(line)[1:]
+		if slices.ContainsFunc(anywhere, func(root string) bool { return strings.HasPrefix(pkg, root) }) {
+			continue
+		}
+		layer, name := layerOf(pkg)
+		if !assert.True(t, layer >= 0 && (name != "office" || pkg == name), "give %s its line in layers", pkg) {
+			continue
+		}
+		for _, imported := range imports {
+			if !slices.Contains(own, imported) {
+				continue
+			}
+			below, other := layerOf(imported)
+			assert.True(t, below >= 0 && below < layer && !strings.HasPrefix(imported, "office/officetest") || other == name, "%s imports %s", pkg, imported)
+			assert.False(t, strings.HasPrefix(pkg, "office") && strings.HasPrefix(imported, "tools"), "%s imports %s", pkg, imported)
+		}
+	}
+}
+
+func TestAProgramLinksOnlyWhatItPicks(t *testing.T) {
+	assert.NotRegexp(t, `go-git|(?m)^office`, goList(t, "-deps", "./perms/...", "./ledger", "./tools"))
+	assert.NotRegexp(t, `anthropic-sdk-go|openai-go|jackc/pgx`, goList(t, "-deps", "."))
+}
