@@ -11,7 +11,7 @@ import (
 	"github.com/officed/officed/tools/human"
 )
 
-// routes never redirects, since MCP clients drop their token when it does.
+// routes never redirects an endpoint, since MCP clients drop their token when it does.
 // The base path may have been stripped already, by a mux or a proxy.
 func (s *Server) routes(base string) http.Handler {
 	exact := map[string]http.Handler{
@@ -31,8 +31,10 @@ func (s *Server) routes(base string) http.Handler {
 			h.ServeHTTP(w, r)
 		case strings.HasPrefix(path, "/api/v1/"):
 			api.ServeHTTP(w, r)
+		case strings.HasPrefix(path, "/.well-known"), strings.HasPrefix(path, "/mcp"), strings.HasPrefix(path+"/", "/api/"):
+			rest.ServeHTTP(w, r) // MCP clients take an HTML 404 for a call to OAuth
 		default:
-			rest.ServeHTTP(w, r)
+			s.pages.Serve(w, r, path)
 		}
 	})
 }

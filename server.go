@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/officed/officed/internal/control"
+	"github.com/officed/officed/internal/web"
 	"github.com/officed/officed/office"
 	"github.com/officed/officed/office/runs"
 	"github.com/officed/officed/tools"
@@ -24,6 +25,7 @@ type Server struct {
 	Gate *tools.Gate
 	http.Handler
 
+	pages       *web.Site
 	closeSocket func() error
 }
 
@@ -57,6 +59,9 @@ func Open(cfg Config) (_ *Server, err error) {
 	}
 	o.Calls.Use(kit.ApprovedCalls(gate, agent.Name))
 	s := &Server{Office: o, Gate: gate, closeSocket: func() error { return nil }}
+	if s.pages, err = web.New(o, gate, officeConfig.Logger); err != nil {
+		return nil, err
+	}
 	s.Handler = s.routes(base)
 	if !cfg.Idle {
 		if err := o.Start(ctx, runGate{gate, authority}); err != nil {
@@ -84,9 +89,12 @@ func tables(o *office.Office, more map[string][]kit.Declaration) ([]kit.Table, e
 	return all, nil
 }
 
-// Drain makes calls that wait reply at once. Give it to
+// Drain makes calls that wait reply at once, and ends live pages. Give it to
 // [http.Server.RegisterOnShutdown].
-func (s *Server) Drain() { s.Gate.Drain() }
+func (s *Server) Drain() {
+	s.Gate.Drain()
+	s.pages.Drain()
+}
 
 // Close gives running runs and calls a few seconds to end, anchors the ledger
 // and releases the folder.

@@ -18,6 +18,7 @@ import (
 	"github.com/officed/officed/office/policy/live"
 	"github.com/officed/officed/office/proposals"
 	"github.com/officed/officed/office/runs"
+	"github.com/officed/officed/office/signin"
 )
 
 // compose makes the office's features and introduces them to one another. The
@@ -25,6 +26,9 @@ import (
 func (o *Office) compose(cfg Config) error {
 	o.clock = timers.New(o.Store)
 	o.Go(o.clock.Run)
+
+	o.SignIn = signin.New(o.Store, o.TokenUse)
+	o.leavers = append(o.leavers, signin.Retire)
 
 	o.Proposals = proposals.New(o.Store, func() *live.Policy { return o.Policy })
 	o.Go(o.Proposals.Run)

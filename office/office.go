@@ -35,6 +35,7 @@ import (
 	"github.com/officed/officed/office/runs"
 	"github.com/officed/officed/office/secrets"
 	"github.com/officed/officed/office/session"
+	"github.com/officed/officed/office/signin"
 	"github.com/officed/officed/perms/tokens"
 )
 
@@ -70,6 +71,7 @@ type Office struct {
 	Store       *session.Store
 	Policy      *live.Policy
 	TokenUse    *tokens.Usage
+	SignIn      *signin.Door
 	Secrets     *secrets.Box
 	Runs        *runs.Runs
 	Invitations *invitations.Door

@@ -109,17 +109,25 @@ func (a *app) welcome(ctx context.Context, server *officed.Server) error {
 	if err != nil {
 		return err
 	}
+	link, err := a.loginLink(ctx, owner)
+	if err != nil {
+		return err
+	}
 	_, err = fmt.Fprintf(a.stdout, `
 The sample office is at %[1]s, and its files are in %[2]s. You are %[3]s, its owner.
 Its agents are rule-based stand-ins that need no model and cost nothing.
 
-Connect Claude Code:
+Open it in a browser. This link signs you in once, within an hour:
+
+  %[6]s
+
+Or connect Claude Code:
 
   claude mcp add --transport http office %[4]s --header "Authorization: Bearer %[5]s"
 
 Then ask it: "Show me the office, ask Ada to deploy, and show me her request."
 Press Ctrl-C to stop.
-`, server.Office.URL, a.dir, owner, shellescape.Quote(server.Office.URL+"/mcp/human"), token)
+`, server.Office.URL, a.dir, owner, shellescape.Quote(server.Office.URL+"/mcp/human"), token, link)
 	return err
 }
 

@@ -39,9 +39,7 @@ func alertTools() []kit.Declaration {
 				owners := v.Owners(policy.RunRead, "")
 				out.Items, out.NextCursor, err = session.Paginate(v, session.Page{Query: "alerts", Limit: in.Limit, Cursor: in.Cursor},
 					func(after string) iter.Seq2[string, *alerts.Alert] { return alerts.Open(v, owners, after) },
-					func(a *alerts.Alert) Alert {
-						return Alert{a.ID, a.Kind, people.Handle(v, a.Agent), a.Run, a.Text, a.Raised}
-					})
+					func(a *alerts.Alert) Alert { return showAlert(v, a) })
 				return out, err
 			},
 		},

@@ -1,0 +1,83 @@
+package web
+
+import (
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/officed/officed/internal/fault"
+	"github.com/officed/officed/tools"
+)
+
+// signature is a tool and the schemas of its arguments.
+type signature struct {
+	tools.Info
+	takes map[string]*jsonschema.Schema
+}
+
+// tool returns the signature of "table.tool".
+func (s *Site) tool(name string) signature {
+	table, short, _ := strings.Cut(name, ".")
+	for _, info := range s.gate.Tools(table) {
+		if info.Name == short {
+			var schema jsonschema.Schema
+			s.faults = append(s.faults, json.Unmarshal(info.InputSchema, &schema))
+			return signature{info, schema.Properties}
+		}
+	}
+	s.faults = append(s.faults, fmt.Errorf("a route names the tool %s, which does not exist", name))
+	return signature{}
+}
+
+// arguments turns fields, and the wildcards of the view's request, into a
+// call's arguments. The gate reads numbers and booleans from strings.
+func (t signature) arguments(v *view, fields url.Values, keepEmpty []string) (in args, err error) {
+	in = args{}
+	for name, values := range fields {
+		schema, last := t.takes[name], strings.ReplaceAll(values[len(values)-1], "\r\n", "\n")
+		switch {
+		case schema == nil && (name == operationField || strings.HasPrefix(name, "_") || last == ""):
+		case schema != nil && schema.Items != nil:
+			if list := items(values); len(list) > 0 || slices.Contains(keepEmpty, name) {
+				in[name] = list
+			}
+		case last == "" && !slices.Contains(keepEmpty, name):
+		case schema != nil && schema.Format == "date-time":
+			if in[name], err = localTime(last, v.Zone); err != nil {
+				return nil, fault.New(fault.Invalid, "%s: must be a date such as 2030-12-31, with or without a time", name)
+			}
+		default:
+			in[name] = last
+		}
+	}
+	for name := range t.takes {
+		if value := v.Param(name); value != "" {
+			in[name] = value
+		}
+	}
+	return in, nil
+}
+
+func items(values []string) (list []string) {
+	for _, item := range strings.FieldsFunc(strings.Join(values, ","), func(r rune) bool { return r == ',' || r == '\n' }) {
+		if item = strings.TrimSpace(item); item != "" {
+			list = append(list, item)
+		}
+	}
+	return list
+}
+
+// localTime reads what an input of type date or datetime-local sends.
+func localTime(s string, zone *time.Location) (t time.Time, err error) {
+	for _, layout := range []string{time.DateOnly, "2006-01-02T15:04", "2006-01-02T15:04:05", time.RFC3339} {
+		if t, err = time.ParseInLocation(layout, strings.TrimSpace(s), zone); err == nil {
+			break
+		}
+	}
+	return t, err
+}

@@ -1,0 +1,115 @@
+package web
+
+import (
+	"net/http"
+	"net/netip"
+	"strings"
+
+	"github.com/officed/officed/internal/fault"
+	"github.com/officed/officed/office/people"
+	"github.com/officed/officed/office/signin"
+)
+
+func (s *Site) signInRoutes() {
+	s.public("GET /login", func(w http.ResponseWriter, r *http.Request) {
+		if _, err := s.identify(r); err == nil {
+			s.redirect(w, r.URL.Query().Get("next"))
+			return
+		}
+		s.plain(w, r, "Sign in", "login", r.URL.Query().Get("next"), nil)
+	})
+	s.public("POST /login", s.signInByPassword)
+	s.public("GET /login/{code}", s.offerLink)
+	s.public("POST /login/{code}", func(w http.ResponseWriter, r *http.Request) {
+		secret, err := s.office.SignIn.ByLink(r.Context(), r.PathValue("code"), browserLabel(r))
+		if err != nil {
+			s.refuseLink(w, r, err)
+			return
+		}
+		s.welcome(w, r, secret, "/")
+	})
+	signOut := s.tool("admin.browser_sign_out")
+	s.public("POST /logout", func(w http.ResponseWriter, r *http.Request) {
+		caller, err := s.identify(r)
+		if err == nil {
+			_, err = s.call(r, caller, signOut, args{"id": caller.Credential}, nil)
+		}
+		if s.setCookie(w, r, s.cookie, "", 0); err != nil {
+			s.refuse(w, r, err)
+			return
+		}
+		s.flash(w, r, "You are signed out.")
+		s.redirect(w, "/login")
+	})
+}
+
+func (s *Site) signInByPassword(w http.ResponseWriter, r *http.Request) {
+	secret, err := s.office.SignIn.ByPassword(r.Context(), signin.Attempt{
+		Email: r.PostFormValue("email"), Password: r.PostFormValue("password"), Address: network(r), Label: browserLabel(r),
+	})
+	if err != nil {
+		s.plain(w, r, "Sign in", "login", r.PostFormValue("next"), err)
+		return
+	}
+	s.welcome(w, r, secret, r.PostFormValue("next"))
+}
+
+// offerLink spends nothing, as chat programs open links to preview them.
+func (s *Site) offerLink(w http.ResponseWriter, r *http.Request) {
+	person, err := s.office.SignIn.PeekLink(r.Context(), r.PathValue("code"))
+	if err != nil {
+		s.refuseLink(w, r, err)
+		return
+	}
+	s.plain(w, r, "Sign in", "login-link", struct {
+		Person *people.Account
+		Code   string
+	}{person, r.PathValue("code")}, nil)
+}
+
+func (s *Site) refuseLink(w http.ResponseWriter, r *http.Request, err error) {
+	if !fault.Is(err, fault.Unauthenticated) {
+		s.refuse(w, r, err)
+		return
+	}
+	_, signedOut := s.identify(r)
+	s.plain(w, r, "This link no longer works", "login-spent", signedOut == nil, err)
+}
+
+// admit signs in a person who has just proved who they are, as by accepting an
+// invitation, and leads them to a path.
+func (s *Site) admit(w http.ResponseWriter, r *http.Request, id people.ID, to string) {
+	secret, err := s.office.SignIn.Admit(r.Context(), id, browserLabel(r))
+	if err != nil {
+		s.refuse(w, r, err)
+		return
+	}
+	s.welcome(w, r, secret, to)
+}
+
+func (s *Site) welcome(w http.ResponseWriter, r *http.Request, secret, to string) {
+	s.setCookie(w, r, s.cookie, secret, signin.BrowserLifetime)
+	s.redirect(w, to)
+}
+
+// network returns where a request comes from. One IPv6 customer has a whole /64.
+func network(r *http.Request) string {
+	from, _ := netip.ParseAddrPort(r.RemoteAddr) // all that have no address count as one
+	addr := from.Addr().Unmap()
+	prefix, _ := addr.Prefix(min(64, addr.BitLen()))
+	return prefix.String()
+}
+
+// browserLabel names a browser in fixed words, never in the request's own.
+func browserLabel(r *http.Request) string {
+	first := func(fallback string, marks ...string) string {
+		for i := 0; i < len(marks); i += 2 {
+			if strings.Contains(r.UserAgent(), marks[i]) {
+				return marks[i+1]
+			}
+		}
+		return fallback
+	}
+	return first("A browser", "Edg", "Edge", "Firefox/", "Firefox", "FxiOS/", "Firefox", "Chrome/", "Chrome", "CriOS/", "Chrome", "Safari/", "Safari") +
+		first("", "iPhone", " on iPhone", "iPad", " on iPad", "Android", " on Android", "Windows", " on Windows", "Mac OS", " on macOS", "Linux", " on Linux")
+}

@@ -1,0 +1,157 @@
+package web
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"html/template"
+	"log/slog"
+	"net/http"
+	"net/url"
+	"path"
+	"strings"
+	"time"
+
+	"github.com/officed/officed/office"
+	"github.com/officed/officed/office/session"
+	"github.com/officed/officed/office/signin"
+	"github.com/officed/officed/tools"
+)
+
+const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+
+// Site serves the pages of one office.
+type Site struct {
+	office *office.Office
+	gate   *tools.Gate
+	log    *slog.Logger
+	// base is the path of the office's URL, with no slash at its end.
+	base   string
+	cookie string
+	// key signs the tickets of live pages.
+	key []byte
+
+	// mux holds all but the pages of those who are signed in, which are in pages.
+	mux, pages *http.ServeMux
+	handler    http.Handler
+	templates  *template.Template
+	renderers  chan *renderer
+	requests   *signin.Throttle
+	streams    streams
+	// faults are those of routes that name a tool or a template wrongly.
+	faults []error
+}
+
+// New returns the pages of an office.
+func New(o *office.Office, gate *tools.Gate, log *slog.Logger) (*Site, error) {
+	public, err := url.Parse(o.URL)
+	if err != nil {
+		return nil, err
+	}
+	s := &Site{
+		office: o, gate: gate, log: log, base: public.EscapedPath(), key: []byte(rand.Text()),
+		mux: http.NewServeMux(), pages: http.NewServeMux(), renderers: make(chan *renderer, spareRenderers),
+		requests: signin.NewThrottle(time.Second/50, 500), streams: streams{open: map[string]int{}, draining: make(chan struct{})},
+	}
+	if s.templates, err = parsed(); err != nil {
+		return nil, err
+	}
+	// Cookies ignore ports, so offices on one host need names of their own.
+	if err := o.Store.View(context.Background(), func(v *session.View) error {
+		s.cookie = "officed_" + digest(v.WorkplaceID())
+		return nil
+	}); err != nil {
+		return nil, err
+	}
+	s.mux.HandleFunc("GET /static/{name}", serveAsset)
+	s.mux.HandleFunc("GET /live", s.serveLive)
+	s.mux.HandleFunc("/", s.servePage)
+	s.routes()
+	origins := http.NewCrossOriginProtection()
+	s.faults = append(s.faults, origins.AddTrustedOrigin(public.Scheme+"://"+public.Host))
+	s.handler = gate.Protect(origins.Handler(s.mux))
+	return s, errors.Join(s.faults...)
+}
+
+// Serve answers a request whose path, below the office's URL, is inner.
+func (s *Site) Serve(w http.ResponseWriter, r *http.Request, inner string) {
+	h := w.Header()
+	h.Set("Content-Security-Policy", contentPolicy)
+	h.Set("X-Content-Type-Options", "nosniff")
+	h.Set("Referrer-Policy", "same-origin")
+	h.Set("Cross-Origin-Opener-Policy", "same-origin")
+	h.Set("Cache-Control", "no-store")
+	r = r.WithContext(r.Context())
+	r.URL = &url.URL{Path: path.Clean("/" + inner), RawQuery: r.URL.RawQuery} // or the mux would redirect
+	s.handler.ServeHTTP(w, r)
+}
+
+func acceptsHTML(r *http.Request) bool { return strings.Contains(r.Header.Get("Accept"), "text/html") }
+
+// public registers a handler that needs no sign-in, under a method and a
+// pattern. It answers with [Site.plain].
+func (s *Site) public(pattern string, h http.HandlerFunc) {
+	s.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+		if !acceptsHTML(r) {
+			tools.NotFoundHandler().ServeHTTP(w, r)
+			return
+		}
+		r.Body = http.MaxBytesReader(w, r.Body, maxFormBytes)
+		h(w, r)
+	})
+}
+
+// redirect sends the browser to a path of the site.
+func (s *Site) redirect(w http.ResponseWriter, to string) {
+	w.Header().Set("Location", s.base+localPath(to))
+	w.WriteHeader(http.StatusSeeOther)
+}
+
+// localPath returns a path and query that stay within the site, or else "/".
+func localPath(to string) string {
+	u, err := url.Parse(to)
+	if err != nil || u.Scheme != "" || u.Host != "" || !strings.HasPrefix(u.Path, "/") {
+		return "/"
+	}
+	return (&url.URL{Path: path.Clean(u.Path), RawQuery: u.RawQuery, Fragment: u.Fragment}).String()
+}
+
+// setCookie deletes the cookie if it has no lifetime.
+func (s *Site) setCookie(w http.ResponseWriter, r *http.Request, name, value string, lifetime time.Duration) {
+	c := &http.Cookie{
+		Name: name, Value: url.QueryEscape(value), Path: s.base, MaxAge: int(lifetime.Seconds()),
+		HttpOnly: true, SameSite: http.SameSiteLaxMode, Secure: r.TLS != nil || strings.HasPrefix(s.office.URL, "https:"),
+	}
+	if c.Path == "" {
+		c.Path = "/"
+	}
+	if lifetime == 0 {
+		c.MaxAge = -1
+	}
+	http.SetCookie(w, c)
+}
+
+func cookie(r *http.Request, name string) string {
+	c, err := r.Cookie(name)
+	if err != nil {
+		return ""
+	}
+	value, _ := url.QueryUnescape(c.Value)
+	return value
+}
+
+// flash leaves a message for the next page.
+func (s *Site) flash(w http.ResponseWriter, r *http.Request, message string) {
+	if message != "" {
+		s.setCookie(w, r, s.cookie+"_flash", message, time.Minute)
+	}
+}
+
+func (s *Site) takeFlash(w http.ResponseWriter, r *http.Request) string {
+	message := cookie(r, s.cookie+"_flash")
+	if message != "" {
+		s.setCookie(w, r, s.cookie+"_flash", "", 0)
+	}
+	return message
+}
