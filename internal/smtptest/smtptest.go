@@ -45,7 +45,7 @@ type Server struct {
 type Mail struct {
 	// From and To are the envelope.
 	From, To string
-	Header   mail.Header
+	Header   *mail.Header
 	// Subject and Text are decoded, and Text's lines end in "\n".
 	Subject, Text string
 	// Files holds the attachments by name.
@@ -153,7 +153,7 @@ func (m *Mail) parse(raw []byte) error {
 	if err != nil {
 		return err
 	}
-	m.Header = r.Header
+	m.Header = &r.Header
 	if m.Subject, err = r.Header.Subject(); err != nil {
 		return err
 	}

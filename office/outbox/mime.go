@@ -3,9 +3,12 @@ package outbox
 import (
 	"cmp"
 	"context"
+	"encoding/base64"
 	"fmt"
 	"io"
 	"mime"
+	"slices"
+	"strings"
 
 	"github.com/emersion/go-message/mail"
 )
@@ -82,7 +85,7 @@ func (a *attempt) header() (h mail.Header) {
 	}
 	h.SetAddressList("From", []*mail.Address{&from})
 	h.SetAddressList("To", to)
-	h.SetSubject(m.Subject)
+	setSubject(&h, m.Subject)
 	h.SetDate(a.Created)
 	h.SetMessageID(cmp.Or(m.Ref, string(a.ID)) + "@" + a.account.domain())
 	if m.InReplyTo != "" {
@@ -92,4 +95,19 @@ func (a *attempt) header() (h mail.Header) {
 	}
 	h.Set("Auto-Submitted", "auto-generated")
 	return h
+}
+
+// setSubject also encodes a text that only looks encoded, which the library
+// would pass on for the reader to decode into something else.
+func setSubject(h *mail.Header, subject string) {
+	if !strings.Contains(subject, "=?") {
+		h.SetSubject(subject)
+		return
+	}
+	const runesPerWord = 11 // at four bytes each, within a word's 75 characters
+	var words []string
+	for part := range slices.Chunk([]rune(subject), runesPerWord) {
+		words = append(words, "=?utf-8?b?"+base64.StdEncoding.EncodeToString([]byte(string(part)))+"?=")
+	}
+	h.Set("Subject", strings.Join(words, " "))
 }

@@ -36,6 +36,9 @@ var (
 
 // Set starts or moves the timer of a kind for a record.
 func Set(tx *session.Tx, kind Kind, id string, due time.Time) {
+	if due.IsZero() { // which the clock would take for no timer at all
+		due = tx.Now()
+	}
 	timers.Put(tx.Store, &timer{kind, id, due})
 	tx.Store.Notify(topic)
 }
