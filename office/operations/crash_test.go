@@ -75,7 +75,7 @@ func (s sender) round(c cast, name string) {
 	s.must(request{token: c.free, path: "agent/files_upload", content: content, args: args{
 		"operationId": "upload " + name, "target": args{"name": name + ".bin"}, "sha256": fmt.Sprintf("%x", sha256.Sum256(content)),
 	}})
-	stored := request{token: c.supervised, path: "agent/feedback_send", args: args{"operationId": name, "message": name}}
+	stored := request{token: c.supervised, path: "agent/files_folders_create", args: args{"operationId": name, "name": name}}
 	if waits := s.deliver(stored).Error; assert.NotNil(s.t, waits) {
 		s.must(request{token: c.approver, path: "human/approval_decide", args: args{"operation_id": name, "id": waits.ApprovalID, "approve": true}})
 		s.must(stored)
@@ -130,8 +130,8 @@ func TestEveryWriteAppliesOnceThroughLostRepliesAndKills(t *testing.T) {
 	texts := every(ext, "chat_entries", args{"chatId": c.chat, "limit": 20}, "text")
 	assert.ElementsMatch(t, posts, slices.DeleteFunc(texts, func(text any) bool { return text == nil }))
 	assert.ElementsMatch(t, files, every(ext, "files_list", args{"limit": 50}, "name"))
-	for _, action := range []string{"approval.requested", "approval.decided", "approval.concluded", "feedback.sent"} {
-		assert.Len(t, o.Entries(action), len(posts), action)
+	for _, action := range []string{"approval.requested", "approval.decided", "approval.concluded", "folder.created"} {
+		assert.Equal(t, len(posts), len(o.Entries(action)), action) //nolint:testifylint // Len would print each entry
 	}
 	assert.Greater(t, kills, 2)
 	t.Logf("%d writes through %d kills; %d uploads were begun again", 5*len(posts), kills, len(o.Entries("call.started"))-len(posts))
