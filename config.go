@@ -44,7 +44,7 @@ type Config struct {
 	// Runners adds runtimes, by the name that agents' files give. The runtimes
 	// demo and external are always there.
 	Runners map[string]runs.Runner
-	// Tools adds tools to the tables "human", "agent" and "admin". Permissions
+	// Tools adds tools to the tables "human", "agent", "platform" and "admin". Permissions
 	// and Capabilities declare what they take of people and of agents.
 	Tools        map[string][]kit.Declaration
 	Permissions  []policy.Permission

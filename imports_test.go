@@ -35,7 +35,7 @@ var layers = []string{
 	"office",
 
 	"tools/kit",
-	"tools/human tools/agent internal/control",
+	"tools/human tools/agent tools/platform internal/control",
 	"tools/admin",
 	"internal/web",
 	".",

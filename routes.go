@@ -9,16 +9,18 @@ import (
 	"github.com/officed/officed/tools"
 	"github.com/officed/officed/tools/agent"
 	"github.com/officed/officed/tools/human"
+	"github.com/officed/officed/tools/platform"
 )
 
 // routes never redirects an endpoint, since MCP clients drop their token when it does.
 // The base path may have been stripped already, by a mux or a proxy.
 func (s *Server) routes(base string) http.Handler {
 	exact := map[string]http.Handler{
-		"/mcp/human": s.Gate.MCP(human.Name),
-		"/mcp":       s.Gate.MCP(agent.Name),
-		"/healthz":   http.HandlerFunc(healthy),
-		"/readyz":    http.HandlerFunc(s.ready),
+		"/mcp/human":    s.Gate.MCP(human.Name),
+		"/mcp":          s.Gate.MCP(agent.Name),
+		"/mcp/platform": s.Gate.MCP(platform.Name),
+		"/healthz":      http.HandlerFunc(healthy),
+		"/readyz":       http.HandlerFunc(s.ready),
 	}
 	api, rest := s.Gate.API(), tools.NotFoundHandler()
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -16,6 +16,7 @@ import (
 	"github.com/officed/officed/tools/agent"
 	"github.com/officed/officed/tools/human"
 	"github.com/officed/officed/tools/kit"
+	"github.com/officed/officed/tools/platform"
 )
 
 // Server is an open office and its endpoints.
@@ -78,7 +79,7 @@ func Open(cfg Config) (_ *Server, err error) {
 
 // tables returns the built-in tables of tools, with an embedder's added.
 func tables(o *office.Office, more map[string][]kit.Declaration) ([]kit.Table, error) {
-	all := []kit.Table{human.Table(o), agent.Table(o), admin.Table(o)}
+	all := []kit.Table{human.Table(o), agent.Table(o), platform.Table(o), admin.Table(o)}
 	for name, extra := range more {
 		i := slices.IndexFunc(all, func(t kit.Table) bool { return t.Name == name })
 		if i < 0 {

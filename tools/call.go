@@ -88,6 +88,9 @@ func (c *call) choose(t *table, name string) (err error) {
 			Advise("Call it by %s.", strings.Join(offered, " or ")).Because("not_offered")
 	case tool.Kind != KindRead && c.Caller.ReadOnly:
 		return readOnly(name, tool.Permission)
+	case !c.Caller.hasScope(tool.Scope):
+		return Errorf(Forbidden, "%s takes a credential with the scope %s, and the permission %s", name, tool.Scope, tool.Permission).
+			Advise("Use a credential that has that scope.").Because("scope")
 	case c.instead != nil && (tool.Kind != KindRead || tool.Downloads):
 		return Errorf(Invalid, "%s needs an entry of its own", name).Because("not_a_read")
 	case tool.Uploads && c.upload.Content == nil:

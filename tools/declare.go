@@ -16,7 +16,9 @@ type Tool[V, T Session, In, Out any] struct {
 	// Name is at most 40 of a-z, 0-9 and _, which every client accepts.
 	Name, Title, Description string
 	Permission               perms.Permission
-	Target                   Finder[V, In]
+	// Scope, if set, must be among the Scopes of a credential that has any.
+	Scope  string
+	Target Finder[V, In]
 	// Only lists the interfaces that offer the tool. Empty means all.
 	Only []Via
 	// These are hints for clients. Outside means that the tool reaches beyond
@@ -129,6 +131,7 @@ type Info struct {
 	// Description ends with "Requires: " and the permission.
 	Description string
 	Permission  perms.Permission
+	Scope       string
 	Kind        Kind
 	// TargetKind is the Finder's Kind. OfficeWide means that there is no Finder.
 	TargetKind string
@@ -161,7 +164,7 @@ type handler[V, T Session] struct {
 func (t Tool[V, T, In, Out]) declare() *handler[V, T] { //nolint:unused // it is called through Declaration
 	h := &handler[V, T]{tool: tool{
 		Info: Info{
-			Name: t.Name, Title: t.Title, Description: t.Description, Permission: t.Permission,
+			Name: t.Name, Title: t.Title, Description: t.Description, Permission: t.Permission, Scope: t.Scope,
 			TargetKind: t.Target.Kind, OfficeWide: t.Target.Find == nil, Interfaces: t.Only,
 			Destructive: t.Destructive, Idempotent: t.Idempotent, Outside: t.Outside, Waits: t.Wait != nil,
 			In: reflect.TypeFor[In](), Out: reflect.TypeFor[Out](), InputSchema: t.Schema,

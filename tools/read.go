@@ -28,7 +28,7 @@ func (e *engine[V, T]) list(r *Request, in *table) (shown []*tool, err error) {
 			return err
 		}
 		for _, t := range slices.Concat(in.tools, extras) {
-			if !t.offeredBy(r.Via) || r.Caller.ReadOnly && t.Kind != KindRead {
+			if !t.offeredBy(r.Via) || r.Caller.ReadOnly && t.Kind != KindRead || !r.Caller.hasScope(t.Scope) {
 				continue
 			}
 			show := t.usable(v)

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/officed/officed/ledger"
 	"github.com/officed/officed/perms"
@@ -36,7 +37,7 @@ type Caller struct {
 	Kind string
 	// ReadOnly refuses and hides every tool that is not a read.
 	ReadOnly bool
-	// Scopes narrow what the account may do. The embedder's Session applies them.
+	// Scopes narrow what the account may do: see [Tool.Scope].
 	Scopes []string
 	// Run is the run that the credential belongs to, if any.
 	Run string
@@ -108,4 +109,8 @@ func newRequestID() string {
 	binary.LittleEndian.PutUint32(raw[8:], rand.Uint32())
 	var text [4 + 2*len(raw)]byte
 	return string(hex.AppendEncode(append(text[:0], "req_"...), raw[:]))
+}
+
+func (c *Caller) hasScope(scope string) bool {
+	return scope == "" || len(c.Scopes) == 0 || slices.Contains(c.Scopes, scope)
 }

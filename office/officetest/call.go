@@ -19,7 +19,8 @@ import (
 // Args are a call's arguments.
 type Args = map[string]any
 
-// Token returns a token of a kind for an email or a slug: the same one each time.
+// Token returns a token of a kind for an email or a slug: the same one each
+// time, and not narrowed.
 func (o *Office) Token(kind credentials.Kind, handle string) string {
 	o.t.Helper()
 	o.mu.Lock()
@@ -31,7 +32,11 @@ func (o *Office) Token(kind credentials.Kind, handle string) string {
 			if !ok {
 				return fmt.Errorf("%s is not in the office", handle)
 			}
-			o.secrets[key], _, err = credentials.Mint(tx, owner, credentials.Spec{Kind: kind, Name: "test " + string(kind)})
+			spec := credentials.Spec{Kind: kind, Name: "test " + string(kind)}
+			if kind == credentials.Platform {
+				spec.Scopes = []string{credentials.ScopeWorkspaceRead, credentials.ScopeWorkspaceWrite, credentials.ScopeSecretsWrite}
+			}
+			o.secrets[key], _, err = credentials.Mint(tx, owner, spec)
 			return err
 		}))
 	}

@@ -39,6 +39,7 @@ const (
 	MailSend          perms.Permission = "mail.send"
 	RunRead           perms.Permission = "run.read"
 	ApprovalRead      perms.Permission = "approval.read"
+	WorkspaceRead     perms.Permission = "workspace.read"
 	FilesRead         perms.Permission = "files.read"
 	FilesWrite        perms.Permission = "files.write"
 	ChatRead          perms.Permission = "chat.read"
@@ -84,6 +85,7 @@ var permissions = []Permission{
 	allow(MailSend, "Send mail to an agent", Member),
 	allow(RunRead, "See runs and their timelines", Member, Auditor),
 	allow(ApprovalRead, "See requests for approval", Member, Auditor),
+	allow(WorkspaceRead, "See the workspace on the platform endpoint", Member),
 	allow(FilesRead, "Read shared folders", Member),
 	allow(FilesWrite, "Write in shared folders", Member),
 	allow(ChatRead, "Read their group chats", Member),

@@ -73,11 +73,12 @@ func (a Agent) Status() Status {
 	return Hired
 }
 
-// Agent returns the agent with a slug, in any letter case. It checks no permission.
+// Agent returns the agent with a slug, in any letter case, or with an account
+// id. It checks no permission.
 func (v *View) Agent(slug string) (Agent, bool) {
 	def, ok := v.Policy.Agent(strings.ToLower(slug))
 	if !ok {
-		return Agent{}, false
+		return v.AgentByID(people.ID(slug))
 	}
 	account, ok := people.Find(v, people.Agent, def.Slug)
 	return Agent{def, account}, ok

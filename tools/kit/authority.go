@@ -111,6 +111,7 @@ func (a Authority) identify(v *View, req *tools.Request) error {
 	}
 	me, ok := people.Get(v, people.ID(c.Account))
 	if !ok {
+		// Accounts are never deleted, so this caller was never let in.
 		v.Fail(errUnauthenticated)
 		return errUnauthenticated
 	}

@@ -25,8 +25,16 @@ type PersonWrite struct {
 	OperationID operations.ID `json:"operation_id" max:"128" doc:"A new UUID. The same request sent again under it applies once."`
 }
 
+// PlatformWrite is the CommonWrite of the platform table.
+type PlatformWrite struct {
+	OperationID operations.ID `json:"operationId" max:"128" doc:"A new UUID. The same request sent again under it applies once."`
+}
+
 func writeFields(req *tools.Request) AgentWrite {
-	if w, ok := req.CommonWrite.(PersonWrite); ok {
+	switch w := req.CommonWrite.(type) {
+	case PersonWrite:
+		return AgentWrite{OperationID: w.OperationID}
+	case PlatformWrite:
 		return AgentWrite{OperationID: w.OperationID}
 	}
 	w, _ := req.CommonWrite.(AgentWrite)
