@@ -6,11 +6,12 @@ import (
 	"mime"
 	"net/http"
 	"path"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
-	"unicode/utf16"
-	"unicode/utf8"
+
+	"github.com/officed/officed/internal/text"
 )
 
 // The headers that carry JSON beside a stream.
@@ -26,15 +27,19 @@ const (
 //
 //	POST <table>/<tool>   the arguments in, {"result": ...} or {"error": ...} out
 //	GET  openapi.json     the OpenAPI document, which needs no token
+//	GET  table            {"result": {"table": ...}}, the table that accepts the token
 func (g *Gate) API() http.Handler {
 	document := sync.OnceValue(g.OpenAPI)
 	describe := g.Protect(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, http.StatusOK, document()) }))
 	notFound := NotFoundHandler()
+	offered := slices.DeleteFunc(g.Tables(), func(name string) bool { return !allows(g.tables[name].only, ViaAPI) })
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		dir, name := path.Split(path.Clean(r.URL.Path))
 		switch t := g.tables[path.Base(dir)]; {
 		case name == "openapi.json" && (r.Method == http.MethodGet || r.Method == http.MethodHead):
 			describe.ServeHTTP(w, r)
+		case name == "table" && r.Method == http.MethodGet && len(offered) > 0:
+			g.serveTable(w, r, offered)
 		case t == nil || !allows(t.only, ViaAPI):
 			notFound.ServeHTTP(w, r)
 		default:
@@ -44,6 +49,15 @@ func (g *Gate) API() http.Handler {
 			}
 		}
 	})
+}
+
+// serveTable tells a token's table. It is no call, and leaves no entry; a dead
+// token is turned away and counted as anywhere else.
+func (g *Gate) serveTable(w http.ResponseWriter, r *http.Request, offered []string) {
+	if x := g.receive(w, r, ViaAPI, offered...); x != nil {
+		defer x.close()
+		writeJSON(w, http.StatusOK, fmt.Appendf(nil, `{"result":{"table":%q}}`, x.Table))
+	}
 }
 
 func (x *exchange) serveAPI(t *table, name string) {
@@ -136,19 +150,4 @@ func (x *exchange) sendDownload(result Result) {
 
 // HeaderJSON returns the same JSON in printable ASCII on one line, as
 // [HeaderArguments] and [HeaderResult] hold it.
-func HeaderJSON(raw []byte) string {
-	out := make([]byte, 0, len(raw))
-	for _, r := range string(raw) {
-		switch {
-		case r < ' ': // only white space between tokens
-			out = append(out, ' ')
-		case r < utf8.RuneSelf-1:
-			out = append(out, byte(r))
-		default:
-			for _, unit := range utf16.AppendRune(nil, r) {
-				out = fmt.Appendf(out, `\u%04x`, unit)
-			}
-		}
-	}
-	return string(out)
-}
+func HeaderJSON(raw []byte) string { return text.HeaderJSON(string(raw)) }

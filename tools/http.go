@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
+
+	"github.com/officed/officed/internal/fault"
 )
 
 const (
@@ -48,14 +50,15 @@ type exchange struct {
 
 // receive checks a request's origin and credential and admits one call. It
 // returns nil if it has answered with a refusal; otherwise, close the exchange.
-func (d *door) receive(w http.ResponseWriter, r *http.Request, via Via, table string) *exchange {
-	x := &exchange{Request: Request{ID: newRequestID(), Via: via, Table: table, Context: r.Context()}, door: d, w: w, r: r}
+// Its Table is the first of tables that accepts the credential.
+func (d *door) receive(w http.ResponseWriter, r *http.Request, via Via, tables ...string) *exchange {
+	x := &exchange{Request: Request{ID: newRequestID(), Via: via, Table: tables[0], Context: r.Context()}, door: d, w: w, r: r}
 	w.Header()[headerRequestID] = []string{x.ID}
 	if !d.life.enter() {
 		x.turnAway(errClosed)
 		return nil
 	}
-	if f := x.identify(); f != nil {
+	if f := x.identify(tables); f != nil {
 		x.turnAway(f)
 	} else if x.reserve(1) {
 		return x
@@ -74,7 +77,7 @@ func (x *exchange) turnAway(f *Error) {
 	writeError(x.w, f)
 }
 
-func (x *exchange) identify() *Error {
+func (x *exchange) identify(tables []string) *Error {
 	d := x.door
 	if f := d.origins.check(x.r); f != nil {
 		return f
@@ -90,7 +93,11 @@ func (x *exchange) identify() *Error {
 		return f
 	}
 	return d.explain(&x.Request, protect(func() (err error) {
-		x.Caller, err = d.config.authenticate(x.Context, x.Table, secret)
+		for _, x.Table = range tables {
+			if x.Caller, err = d.config.authenticate(x.Context, x.Table, secret); !fault.Is(err, Unauthenticated) {
+				break
+			}
+		}
 		return err
 	}))
 }

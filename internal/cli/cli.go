@@ -43,7 +43,7 @@ func Run(ctx context.Context, config officed.Config, args []string, stdin io.Rea
 	a.config.Logger = slog.New(slog.NewTextHandler(stderr, nil))
 	root := group("officed", "An office for AI agents",
 		a.demoCommand(), a.initCommand(), a.serveCommand(),
-		a.modelCommand(), a.chatCommand(), a.tokenCommand(), a.loginLinkCommand(), a.policyCommand(), a.ledgerCommand(), a.versionCommand(),
+		a.modelCommand(), a.chatCommand(), a.callCommand(), a.tokenCommand(), a.loginLinkCommand(), a.policyCommand(), a.ledgerCommand(), a.versionCommand(),
 	)
 	root.AddCommand(a.stopCommands()...)
 	root.Long = "An office for AI agents: scoped permissions, hard budgets, approvals, and a ledger that anyone can verify.\n\nTry it with: officed demo"
@@ -61,6 +61,9 @@ func Run(ctx context.Context, config officed.Config, args []string, stdin io.Rea
 
 // report prints a failure, and returns its exit code.
 func (a *app) report(cmd *cobra.Command, err error) int {
+	if a.reportRefusal(err) {
+		return exitFailure
+	}
 	fmt.Fprintln(a.stderr, "officed:", text.ForTerminal(err.Error()))
 	f, isFault := errors.AsType[*fault.Error](err)
 	if !a.started || isFault && f.Code == fault.Invalid {
