@@ -1,6 +1,7 @@
 package meter
 
 import (
+	"cmp"
 	"maps"
 	"regexp"
 	"slices"
@@ -26,6 +27,8 @@ type Price struct {
 	Context int
 	// Own marks a price from office.yaml.
 	Own bool
+	// window is the built-in size of the window, which Context may understate.
+	window int
 }
 
 // milli is a thousandth of a dollar, the unit of the table.
@@ -104,12 +107,9 @@ func PriceOf(office *policy.Office, provider, model string) (Price, bool) {
 	if !ok {
 		return listed, known
 	}
-	if own.Context > 0 {
-		listed.Context = own.Context
-	}
 	return Price{
 		Rates:   Rates{own.Input, own.Output, own.CacheRead, own.CacheWrite, max(own.CacheWrite, 2*own.Input)},
-		Context: listed.Context, Own: true,
+		Context: cmp.Or(own.Context, listed.Context), window: listed.Context, Own: true,
 	}, true
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tidwall/gjson"
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/officed/officed/office/policy"
@@ -68,25 +69,40 @@ var textual = strings.Fields("text tool_use tool_result thinking redacted_thinki
 
 // terms is what the meter reads of a request.
 type terms struct {
-	Model       string `json:"model"`
-	Stream      bool   `json:"stream"`
-	N           int    `json:"n"`
-	Speed       string `json:"speed"`
-	ServiceTier string `json:"service_tier"`
-	Thinking    struct {
+	Model, Speed, ServiceTier string
+	Stream                    bool
+	N                         int
+	Thinking                  struct {
 		BudgetTokens int `json:"budget_tokens"`
-	} `json:"thinking"`
+	}
 	Reasoning struct {
 		Mode string `json:"mode"`
-	} `json:"reasoning"`
+	}
 	ContextManagement struct {
-		Edits []typed `json:"edits"`
-	} `json:"context_management"`
-	Tools []typed `json:"tools"`
+		Edits []edit `json:"edits"`
+	}
 }
 
-type typed struct {
+type edit struct {
 	Type string `json:"type"`
+}
+
+// read decodes only the small fields, so that a long conversation is passed over once less.
+func (t *terms) read(fields map[string]jsontext.Value) error {
+	for name, into := range map[string]any{
+		"model": &t.Model, "speed": &t.Speed, "service_tier": &t.ServiceTier, "stream": &t.Stream, "n": &t.N,
+		"thinking": &t.Thinking, "reasoning": &t.Reasoning, "context_management": &t.ContextManagement,
+	} {
+		if value, ok := fields[name]; ok {
+			if err := json.Unmarshal(value, into); err != nil {
+				return fmt.Errorf("%s: %w", name, err)
+			}
+		}
+	}
+	if t.Model == "" {
+		return errors.New("it names no model")
+	}
+	return nil
 }
 
 // allows reports whether a field that is not always harmless is so here.
@@ -101,7 +117,7 @@ func (t *terms) allows(field string) bool {
 	case "reasoning":
 		return t.Reasoning.Mode == "" || t.Reasoning.Mode == "standard"
 	case "context_management":
-		return !slices.ContainsFunc(t.ContextManagement.Edits, func(e typed) bool { return !strings.HasPrefix(e.Type, "clear_") })
+		return !slices.ContainsFunc(t.ContextManagement.Edits, func(e edit) bool { return !strings.HasPrefix(e.Type, "clear_") })
 	}
 	return false
 }
@@ -139,11 +155,11 @@ func (d *dialect) parse(provider string, body []byte) (*request, error) {
 		fields map[string]jsontext.Value
 		t      terms
 	)
-	if err := errors.Join(json.Unmarshal(body, &fields), json.Unmarshal(body, &t)); err != nil {
+	if err := json.Unmarshal(body, &fields); err != nil {
 		return nil, err
 	}
-	if t.Model == "" {
-		return nil, errors.New("it names no model")
+	if err := t.read(fields); err != nil {
+		return nil, err
 	}
 	r := &request{model: t.Model, stream: t.Stream, limitField: d.limits[0]}
 	if err := r.takeLimit(d, fields, &t); err != nil {
@@ -154,8 +170,10 @@ func (d *dialect) parse(provider string, body []byte) (*request, error) {
 			return nil, unbounded(name)
 		}
 	}
-	if slices.ContainsFunc(t.Tools, func(tool typed) bool { return !slices.Contains(d.tools, tool.Type) }) {
-		return nil, unbounded("tools")
+	for _, kind := range gjson.GetBytes(fields["tools"], "#.type").Array() {
+		if !slices.Contains(d.tools, kind.String()) {
+			return nil, unbounded("tools")
+		}
 	}
 	r.pin(d, provider, fields, &t)
 	var err error

@@ -17,7 +17,8 @@ func parse(d *dialect, provider, fields string) (*request, error) {
 func TestWhatHasNoCeilingIsRefused(t *testing.T) {
 	for d, cases := range map[*dialect][]string{
 		messages: {
-			`"tools":[{"type":"web_search_20250305"}]`, `"speed":"fast"`, `"mcp_servers":[]`, `"container":"c"`, `"fallbacks":[]`,
+			`"tools":[{"name":"a"},{"type":"web_search_20250305"}]`, `"tools":[{"\u0074ype":"web_fetch"}]`,
+			`"speed":"fast"`, `"mcp_servers":[]`, `"container":"c"`, `"fallbacks":[]`,
 			`"context_management":{"edits":[{"type":"compact_20260112"}]}`, `"MAX_TOKENS":9`, `"max_tokens":1,"max_tokens":9`,
 			`"max_tokens":-1`, `"max_tokens":1e30`, `"model":"other"`,
 		},

@@ -158,7 +158,7 @@ func (c *call) quote(v *session.View) (t *ticket, bound ceiling, stop *runs.Stop
 		return nil, bound, &runs.Stop{Reason: "The run asked for a model that has no price. Add its price under providers in office.yaml."}
 	}
 	if bound = c.ceiling; c.opaque {
-		if bound.prompt = price.Context; bound.prompt == 0 {
+		if bound.prompt = max(price.Context, price.window); bound.prompt == 0 {
 			return nil, bound, &runs.Stop{Reason: "A request held more than text, which only the model's window bounds. Add context_tokens to the model's price in office.yaml."}
 		}
 	}
