@@ -1,8 +1,9 @@
 package ledgerbench
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/transparency-dev/tessera"
@@ -67,42 +68,54 @@ func (b *bench) verify() error {
 	if err != nil {
 		return err
 	}
-	var ours, theirs timed
+	var sides []*timed
 	err = with(dir, func(l *ledger.Ledger) error {
-		return ours.keepBest(func() error {
+		sides = append(sides, &timed{run: func() error {
 			report, err := l.Verify(b.ctx, ledger.VerifyOptions{})
 			if err == nil && (!report.OK || report.Checked != uint64(b.medium)) {
 				err = fmt.Errorf("checked %d entries: %s", report.Checked, report.Problem)
 			}
 			return err
-		})
+		}})
+		for _, workers := range fsckWorkers() {
+			sides = append(sides, &timed{run: func() error { return runFsck(b.ctx, b.path("fsck"), key, workers) }})
+		}
+		return takeTurns(sides)
 	})
-	for _, workers := range fsckWorkers() {
-		err = errors.Join(err, theirs.keepBest(func() error { return runFsck(b.ctx, b.path("fsck"), key, workers) }))
-	}
 	if err != nil {
 		return err
 	}
+	ours, theirs := sides[0], slices.MinFunc(sides[1:], func(a, b *timed) int { return cmp.Compare(a.median(), b.median()) })
 	table := measure.NewTable(b.w, "Entries", "Verify", "Peak heap", "Tessera fsck", "Peak heap", "Ratio")
-	table.Row(measure.Count(b.medium), measure.Duration(ours.took), measure.Megabytes(ours.heap),
-		measure.Duration(theirs.took), measure.Megabytes(theirs.heap), measure.Ratio(theirs.took, ours.took))
+	table.Row(measure.Count(b.medium), measure.Duration(ours.median()), measure.Megabytes(ours.heap),
+		measure.Duration(theirs.median()), measure.Megabytes(theirs.heap), measure.Ratio(theirs.median(), ours.median()))
 	table.End()
 	return nil
 }
 
+// timed is one side of a comparison, with its runs so far.
 type timed struct {
-	took time.Duration
+	run  func() error
+	runs measure.Result
 	heap uint64
 }
 
-func (t *timed) keepBest(fn func() error) error {
-	var took time.Duration
-	heap, err := measure.PeakHeap(func() (err error) {
-		took, err = measure.Median(5, fn)
-		return err
-	})
-	if t.took == 0 || took < t.took {
-		*t = timed{took, heap}
+func (t *timed) median() time.Duration { return t.runs.Percentile(50) }
+
+// takeTurns runs each side five times, in turn.
+func takeTurns(sides []*timed) error {
+	for range 5 {
+		for _, t := range sides {
+			heap, err := measure.PeakHeap(func() error {
+				r, err := measure.Load(1, 0, func(int, int) error { return t.run() })
+				t.runs = t.runs.Plus(r)
+				return err
+			})
+			if err != nil {
+				return err
+			}
+			t.heap = max(t.heap, heap)
+		}
 	}
-	return err
+	return nil
 }
