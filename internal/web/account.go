@@ -1,0 +1,52 @@
+package web
+
+import (
+	"net/url"
+	"strings"
+
+	"al.essio.dev/pkg/shellescape"
+
+	"github.com/officed/officed/internal/fault"
+	"github.com/officed/officed/office/credentials"
+	"github.com/officed/officed/tools/admin"
+)
+
+type accountPage struct {
+	Tokens []admin.Token
+	admin.SignIns
+	// Made is a token that was created a moment ago, and Command puts it to use.
+	Made    admin.NewToken
+	Command string
+}
+
+func (s *Site) accountRoutes() {
+	s.page("/account", "account", func(v *view) any {
+		v.Title = "Account"
+		p := accountPage{Tokens: read[admin.List[admin.Token]](v, "admin.tokens_list", nil).Items, SignIns: read[admin.SignIns](v, "admin.signins_get", nil)}
+		if made, ok := v.Result.(admin.NewToken); ok {
+			p.Made, p.Command = made, s.connectCommand(made)
+		}
+		return p
+	})
+	s.form("/account/tokens", action{Tool: "admin.token_create", Show: true})
+	s.form("/account/tokens/rotate", action{Tool: "admin.token_rotate", Show: true})
+	s.form("/account/tokens/revoke", action{Tool: "admin.token_revoke", Done: "The token is revoked."})
+	s.form("/account/browsers/{id}/sign-out", action{Tool: "admin.browser_sign_out", Done: "That browser is signed out."})
+	s.form("/account/password", action{Tool: "admin.password_set", Done: "Your password is set, and your other browsers are signed out.", Adjust: sameTwice})
+}
+
+func sameTwice(_ args, fields url.Values) error {
+	if fields.Get("password") != fields.Get("_again") {
+		return fault.New(fault.Invalid, "_again: the two passwords differ")
+	}
+	return nil
+}
+
+func (s *Site) connectCommand(t admin.NewToken) string {
+	header := ` --header "Authorization: Bearer ` + t.Secret + `"`
+	if t.Kind == credentials.Admin {
+		return "curl --json '{}' " + shellescape.Quote(s.office.URL+"/api/v1/admin/me") + header
+	}
+	name := strings.TrimSuffix("office-"+string(t.Kind), "-"+string(credentials.Human))
+	return "claude mcp add --transport http " + name + " " + shellescape.Quote(s.office.URL+"/mcp/"+string(t.Kind)) + header
+}
