@@ -113,5 +113,5 @@ func meter(spent, limit money.USD) template.HTML {
 	} else if used >= 80 {
 		tone = "warn"
 	}
-	return htmlf(`<progress class="%s" max="100" value="%s" aria-label="%s of %s spent"></progress>`, tone, used, dollars(spent), dollars(limit))
+	return htmlf(`<progress class="%s" max="100" value="%v" aria-label="%s of %s spent"></progress>`, tone, used, dollars(spent), dollars(limit))
 }

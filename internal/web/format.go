@@ -103,7 +103,7 @@ func sentence(s string) string {
 func avatar(name string) template.HTML {
 	const hues = 8
 	initial, _ := utf8.DecodeRuneInString(strings.ToUpper(name) + "?")
-	return htmlf(`<span class="avatar hue-%s" aria-hidden="true">%s</span>`, crc32.ChecksumIEEE([]byte(strings.ToLower(name)))%hues, string(initial))
+	return htmlf(`<span class="avatar hue-%v" aria-hidden="true">%s</span>`, crc32.ChecksumIEEE([]byte(strings.ToLower(name)))%hues, string(initial))
 }
 
 // tones color statuses. Any other is grey.

@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/officed/officed/perms"
+	"github.com/officed/officed/tools/admin"
 )
 
 // funcs are what templates may call.
@@ -60,6 +61,11 @@ func (r *renderer) funcs() template.FuncMap {
 		// avatar takes a name. status is a badge in the color of its word.
 		"avatar": avatar,
 		"status": statusBadge,
+		// meter takes what is spent and the budget.
+		"meter": meter,
+
+		"approvalKind": approvalKind,
+		"chatName":     func(c admin.Chat) string { return chatName(r.view, c) },
 	}
 }
 

@@ -4,4 +4,9 @@ package web
 func (s *Site) routes() {
 	s.signInRoutes()
 	s.overviewRoutes()
+	s.agentRoutes()
+	s.chatRoutes()
+	s.runRoutes()
+	s.approvalRoutes()
+	s.accountRoutes()
 }
