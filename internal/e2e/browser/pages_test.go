@@ -1,0 +1,107 @@
+package browser
+
+import (
+	"net/http"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// pages lists every page. $name stands for one of the office's ids. What lies in
+// sales has "sales" in its name.
+var pages = []struct{ name, path string }{
+	{"overview", "/"},
+	{"overview-by-department", "/?by=department"},
+	{"inbox", "/inbox"},
+	{"agents", "/agents"},
+	{"desk", "/agents/ada"},
+	{"desk-chat", "/agents/ada/chat"},
+	{"desk-new-chat", "/agents/bo/chat?thread=new"},
+	{"desk-runs", "/agents/ada/runs"},
+	{"sales-desk", "/agents/zane"},
+	{"chats", "/chats"},
+	{"group", "/chats/$group"},
+	{"sales-chat", "/chats/${sales-chat}"},
+	{"runs", "/runs"},
+	{"run", "/runs/$run"},
+	{"run-live", "/runs/${live-run}"},
+	{"sales-run", "/runs/${sales-run}"},
+	{"approvals", "/approvals"},
+	{"windows", "/approvals/windows"},
+	{"approval-window", "/approvals/$window"},
+	{"approval-question", "/approvals/$question"},
+	{"approval-decided", "/approvals/${ext-window}"},
+	{"sales-approval", "/approvals/${sales-approval}"},
+	{"sales-call", "/approvals/${sales-call}"},
+	{"account", "/account"},
+}
+
+func (o *office) expand(path string) string {
+	return os.Expand(path, func(name string) string {
+		require.Contains(o.t, o.ids, name)
+		return o.ids[name]
+	})
+}
+
+func TestEveryPage(t *testing.T) {
+	o := newOffice(t, true)
+	o.fill()
+
+	t.Run("is accessible and fits a phone", func(t *testing.T) {
+		b := o.signIn(owner)
+		for _, page := range pages {
+			t.Run(page.name, func(t *testing.T) {
+				require.Equal(t, http.StatusOK, b.in(t).open(o.expand(page.path)))
+				b.in(t).inspect(page.name)
+			})
+		}
+	})
+
+	t.Run("holds no trace of another department", func(t *testing.T) {
+		for _, person := range []string{departmentViewer, departmentApprover} {
+			b := o.signIn(person).in(t)
+			for _, page := range pages {
+				path := o.expand(page.path)
+				status, html := b.open(path), strings.ToLower(eval[string](b, "document.documentElement.outerHTML"))
+				require.Less(t, status, http.StatusInternalServerError, path)
+				if strings.Contains(page.name, "sales") {
+					assert.Contains(t, []int{http.StatusNotFound, http.StatusForbidden}, status, "%s at %s", person, path)
+				}
+				for _, trace := range traces {
+					assert.False(t, strings.Contains(html, trace), "%s finds %q at %s", person, trace, path)
+				}
+			}
+			b.open("/agents")
+			assert.Contains(t, b.text("main"), "Ada")
+		}
+	})
+}
+
+func TestPagesWithLittleToShow(t *testing.T) {
+	o := newOffice(t, false)
+	b := launch(t, o.URL)
+	b.open("/runs")
+	require.Equal(t, "/login?next=%2Fruns", b.path())
+	b.inspect("login")
+	link := strings.TrimPrefix(o.link(owner), o.URL)
+	b.open(link)
+	b.inspect("login-link")
+	b.follow(o.URL + link)
+	b.see("Set up your office")
+	b.inspect("first-run")
+	require.Equal(t, http.StatusForbidden, b.open(link))
+	b.inspect("login-spent")
+
+	b.open("/")
+	b.live()
+	o.WritePolicy("agents/bo.yaml", "name: Bo\nbudgte: 3\n")
+	o.As(owner).Must("office_pause", nil)
+	b.see("agents/bo.yaml:2")
+	b.see("The office is paused.")
+	b.inspect("trouble")
+	require.Equal(t, http.StatusNotFound, b.open("/nowhere"))
+	b.inspect("missing")
+}
