@@ -161,10 +161,8 @@ func TestStreamsInProcess(t *testing.T) {
 	assert.Equal(t, "a 3", result.Value)
 	_, err = f.call("sam", "up", `{"name":"a"}`)
 	failure(t, err, tools.Invalid)
-	for _, via := range []tools.Via{tools.ViaMCP, tools.ViaRun} {
-		_, err = f.Call(t.Context(), as("sam"), via, "notes", "down", nil)
-		failure(t, err, tools.NotFound)
-	}
+	_, err = f.Call(t.Context(), as("sam"), tools.ViaMCP, "notes", "down", nil)
+	failure(t, err, tools.NotFound)
 }
 
 func TestOpenAPIDescribesWhatTheAPIOffers(t *testing.T) {

@@ -20,10 +20,9 @@ const (
 	ViaAPI Via = "api"
 	ViaWeb Via = "web"
 	ViaCLI Via = "cli"
-	ViaRun Via = "run"
 )
 
-var everyVia = []Via{ViaMCP, ViaAPI, ViaWeb, ViaCLI, ViaRun}
+var everyVia = []Via{ViaMCP, ViaAPI, ViaWeb, ViaCLI}
 
 // Caller is who makes a call. It comes from the credential alone.
 type Caller struct {

@@ -100,7 +100,7 @@ func (e *engine[V, T]) bind(h *handler[V, T]) error {
 	}
 	only := h.Interfaces
 	h.Interfaces = slices.DeleteFunc(slices.Clone(everyVia), func(via Via) bool {
-		return !allows(only, via) || !allows(e.table.Only, via) || (h.Uploads || h.Downloads) && (via == ViaMCP || via == ViaRun)
+		return !allows(only, via) || !allows(e.table.Only, via) || (h.Uploads || h.Downloads) && via == ViaMCP
 	})
 	if len(h.Interfaces) == 0 {
 		return errors.New("no interface can offer it")
