@@ -52,6 +52,9 @@ type Config struct {
 	// ModelTransport carries what the meter sends to providers, for a private
 	// certificate authority or a test. It must not retry. Nil means the network.
 	ModelTransport http.RoundTripper
+	// Store replaces the file office.db, and is closed with the office. Only
+	// one process may use it at a time.
+	Store ledger.Store
 	// Witnesses cosign the ledger's anchors.
 	Witnesses []ledger.Witness
 	// Idle opens the office for calls only: no run starts and no timer fires.
@@ -76,7 +79,7 @@ func (c Config) office() (cfg office.Config, base string, err error) {
 		return cfg, "", errors.New("the office's URL must be http:// or https://, a host, and at most a path")
 	}
 	return office.Config{
-		Dir: c.Dir, URL: public, Logger: cmp.Or(c.Logger, slog.Default()), Runners: c.runners(),
+		Dir: c.Dir, URL: public, Logger: cmp.Or(c.Logger, slog.Default()), Runners: c.runners(), Store: c.Store,
 		Vocabulary: c.Vocabulary(), Witnesses: c.Witnesses, Unwatched: c.Unwatched, ModelTransport: c.ModelTransport, MinFreeDisk: c.MinFreeDisk,
 	}, u.Path, nil
 }

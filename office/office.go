@@ -55,6 +55,8 @@ type Config struct {
 	Runners    map[string]runs.Runner
 	Vocabulary policy.Options
 	Witnesses  []ledger.Witness
+	// Store replaces [StoreFile]. It may be nil.
+	Store ledger.Store
 	// ModelTransport carries requests to providers. It may be nil.
 	ModelTransport http.RoundTripper
 	// Unwatched leaves out the watcher of the policy's files.
@@ -101,7 +103,7 @@ type Office struct {
 // no timer fires until [Office.Start].
 func Open(ctx context.Context, cfg Config) (_ *Office, err error) {
 	o := &Office{Dir: cfg.Dir, URL: cfg.URL, stop: func() {}}
-	if o.Ledger, err = ledger.Open(ledger.Config{Dir: cfg.Dir, File: StoreFile, Logger: cfg.Logger, Witnesses: cfg.Witnesses}); err != nil {
+	if o.Ledger, err = ledger.Open(ledger.Config{Dir: cfg.Dir, File: StoreFile, Store: cfg.Store, Logger: cfg.Logger, Witnesses: cfg.Witnesses}); err != nil {
 		return nil, err
 	}
 	o.TokenUse = tokens.NewUsage(o.Ledger)

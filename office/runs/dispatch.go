@@ -2,6 +2,7 @@ package runs
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"sync"
 	"time"
@@ -42,8 +43,13 @@ type dispatcher struct {
 	// working is the parent of each job's context.
 	working context.Context
 	wg      sync.WaitGroup
-	// last is the agent whose turn it was last. The dispatching goroutine owns it.
+
+	// The dispatching goroutine owns the rest.
+
+	// last is the agent whose turn it was last.
 	last people.ID
+	// unstarted holds the runs that were leased in a commit that failed.
+	unstarted []leased
 }
 
 // Dispatch starts queued runs until ctx ends. It then gives running ones a few
@@ -58,18 +64,33 @@ func (r *Runs) Dispatch(ctx context.Context, office Office) {
 }
 
 func (d *dispatcher) step(ctx context.Context) (next time.Time, err error) {
+	if err := d.startLanded(ctx); err != nil {
+		return next, err
+	}
 	var waiting bool
+	var ended []ID
 	err = d.store.View(ctx, func(v *session.View) error {
+		ended = d.ended(v)
 		_, waiting = nextQueued(v, "")
 		return nil
 	})
-	if err != nil || !waiting {
+	if err != nil {
 		return next, err
 	}
-	return next, d.store.Update(ctx, part, func(tx *session.Tx) (err error) {
+	for _, id := range ended {
+		d.release(id)
+	}
+	if !waiting {
+		return next, nil
+	}
+	err = d.store.Update(ctx, part, func(tx *session.Tx) (err error) {
 		next, err = d.claimRound(tx)
 		return err
 	})
+	if !errors.Is(err, ledger.ErrUncertain) {
+		d.unstarted = nil
+	}
+	return next, err
 }
 
 // claimRound offers each agent with queued runs one start, beginning behind
@@ -160,5 +181,7 @@ func (d *dispatcher) lease(tx *session.Tx, agent session.Agent, run *Run, runner
 		Agent   string `json:"agent"`
 		Runtime string `json:"runtime"`
 	}{agent.Slug, agent.Runtime})
-	tx.Store.AfterCommit(func() { d.start(job, runner, run.Lease.Until) })
+	l := leased{job, runner, run.Lease.Until}
+	d.unstarted = append(d.unstarted, l)
+	tx.Store.AfterCommit(func() { d.start(l) })
 }

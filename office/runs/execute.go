@@ -16,8 +16,15 @@ type outcome struct {
 	err   error
 }
 
-// start works on a job that was just leased until a time.
-func (d *dispatcher) start(job *Job, runner Runner, until time.Time) {
+// leased is a job that a runner may work on until a time.
+type leased struct {
+	job    *Job
+	runner Runner
+	until  time.Time
+}
+
+func (d *dispatcher) start(l leased) {
+	job := l.job
 	ctx, cancel := context.WithCancelCause(d.working)
 	job.cancel = cancel
 	d.mu.Lock()
@@ -25,9 +32,9 @@ func (d *dispatcher) start(job *Job, runner Runner, until time.Time) {
 	d.mu.Unlock()
 	d.wg.Go(func() {
 		late := Stopped(Killed, "The run reached its time limit of %s. Ask for less at once, or raise the limit in the agent's file.", job.Agent.Limits.Duration)
-		ctx, stop := context.WithDeadlineCause(ctx, until, late)
+		ctx, stop := context.WithDeadlineCause(ctx, l.until, late)
 		defer stop()
-		d.finish(job.ID, d.execute(ctx, job, runner))
+		d.finish(job.ID, d.execute(ctx, job, l.runner))
 	})
 }
 
