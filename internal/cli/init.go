@@ -23,16 +23,14 @@ func (a *app) initCommand() *cobra.Command {
 		} else if err != nil {
 			return err
 		}
-		server, err := a.open(true)
+		link, err := a.loginLink(ctx, seed.Owner)
 		if err != nil {
-			return err
-		}
-		if err := server.Close(); err != nil {
 			return err
 		}
 		fmt.Fprintf(a.stderr, "Made an office in %s, owned by %s. Next:\n\n", a.dir, seed.Owner)
 		fmt.Fprintf(a.stderr, "  officed serve --dir %s\n", shellescape.Quote(a.dir))
 		fmt.Fprintf(a.stderr, "  officed token create --dir %s --kind human --for %s --name laptop\n", shellescape.Quote(a.dir), shellescape.Quote(seed.Owner))
+		fmt.Fprintf(a.stderr, "\nWhile it is served, this link signs you in once, within an hour:\n\n  %s\n", link)
 		return nil
 	}))
 	required(cmd, &seed.Owner, "owner", "the `email` of its first owner")

@@ -3,6 +3,7 @@ package web
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/officed/officed/ledger"
 	"github.com/officed/officed/office/approvals"
@@ -61,3 +62,23 @@ var approvalKinds = map[approvals.Kind]string{
 }
 
 func approvalKind(k approvals.Kind) string { return cmp.Or(approvalKinds[k], words(k)) }
+
+// callLine is a sentence of the office's about a stored call, or one of the
+// call's arguments or pins with the lines that it quotes.
+type callLine struct {
+	Text string
+	Item bool
+}
+
+// callLines lays out the details of a tool.call. The office has spelled out any
+// line break in the agent's text that is not followed by ">".
+func callLines(details string) (lines []callLine) {
+	for block := range strings.SplitSeq(strings.ReplaceAll(details, "\n>", "\r>"), "\n") {
+		if text, item := strings.CutPrefix(block, "- "); text != "" {
+			lines = append(lines, callLine{unquote.Replace(text), item})
+		}
+	}
+	return lines
+}
+
+var unquote = strings.NewReplacer("\r> ", "\n", "\r>", "\n")

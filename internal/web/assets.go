@@ -48,6 +48,7 @@ func serveAsset(w http.ResponseWriter, r *http.Request) {
 		http.NotFound(w, r)
 		return
 	}
+	w.Header().Set("Cache-Control", "public, max-age=3600")
 	if r.URL.RawQuery == a.version {
 		w.Header().Set("Cache-Control", "public, max-age=31536000, immutable")
 	}

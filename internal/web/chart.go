@@ -89,7 +89,7 @@ func roundUp(most money.USD) money.USD {
 	if most == 0 {
 		return money.Dollar
 	}
-	step := max(2*money.Cent, 2*money.USD(math.Pow10(int(math.Log10(float64(most)/2)))))
+	step := max(2*money.Cent, money.USD(math.Pow10(int(math.Log10(float64(most))))))
 	return (most + step - 1) / step * step
 }
 

@@ -100,10 +100,11 @@ func sentence(s string) string {
 	return s + "."
 }
 
-func avatar(name string) template.HTML {
+// avatar takes its color from a slug or an email, and its letter from a name if one follows.
+func avatar(handle string, name ...string) template.HTML {
 	const hues = 8
-	initial, _ := utf8.DecodeRuneInString(strings.ToUpper(name) + "?")
-	return htmlf(`<span class="avatar hue-%v" aria-hidden="true">%s</span>`, crc32.ChecksumIEEE([]byte(strings.ToLower(name)))%hues, string(initial))
+	initial, _ := utf8.DecodeRuneInString(strings.ToUpper(strings.Join(name, "") + handle + "?"))
+	return htmlf(`<span class="avatar hue-%v" aria-hidden="true">%s</span>`, crc32.ChecksumIEEE([]byte(strings.ToLower(handle)))%hues, string(initial))
 }
 
 // tones color statuses. Any other is grey.

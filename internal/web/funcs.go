@@ -58,12 +58,14 @@ func (r *renderer) funcs() template.FuncMap {
 		"markdown": markdown,
 
 		"icon": icon,
-		// avatar takes a name. status is a badge in the color of its word.
+		// avatar takes a slug or an email, and perhaps a name. status is a badge in the color of its word.
 		"avatar": avatar,
 		"status": statusBadge,
 		// meter takes what is spent and the budget.
 		"meter": meter,
 
+		"preview":      preview,
+		"callLines":    callLines,
 		"approvalKind": approvalKind,
 		"chatName":     func(c admin.Chat) string { return chatName(r.view, c) },
 	}

@@ -14,11 +14,12 @@ import (
 
 // How much the overview shows of each list.
 const (
-	overviewAgents  = 24
-	overviewRuns    = 5
-	overviewInbox   = 4
-	overviewBudgets = 6
-	inboxItems      = 25
+	overviewAgents   = 24
+	overviewRuns     = 5
+	overviewInbox    = 4
+	overviewBudgets  = 6
+	overviewSpenders = 3
+	inboxItems       = 25
 )
 
 type overviewPage struct {
@@ -130,8 +131,10 @@ type spendView struct {
 	// Own is the budget of the agent, or else of the office, if the viewer may see it.
 	Own     *admin.Budget
 	Budgets []admin.Budget
-	By      string
-	Chart   chart
+	// Spenders are the agents that have spent most today.
+	Spenders []budget.Share
+	By       string
+	Chart    chart
 }
 
 // readSpend reports on one agent, or with no slug on all that the viewer may see.
@@ -143,7 +146,8 @@ func readSpend(v *view, slug, by string) *spendView {
 	if _, known := breakdowns[v.Query("by")]; known {
 		by = v.Query("by")
 	}
-	s := &spendView{Today: report.Days[len(report.Days)-1].Spend, Total: report.Total, By: by, Chart: newChart(report.Days, breakdowns[by])}
+	today := report.Days[len(report.Days)-1]
+	s := &spendView{Today: today.Spend, Spenders: today.Agents[:min(len(today.Agents), overviewSpenders)], Total: report.Total, By: by, Chart: newChart(report.Days, breakdowns[by])}
 	for _, b := range report.Budgets {
 		if b.Level == budget.Agent || slug == "" && b.Level == budget.Office {
 			s.Own = &b

@@ -3,6 +3,7 @@ package web
 import (
 	"time"
 
+	"github.com/officed/officed/internal/text"
 	"github.com/officed/officed/ledger"
 	"github.com/officed/officed/office/runs"
 	"github.com/officed/officed/tools/admin"
@@ -57,3 +58,6 @@ func readProgress(v *view, id runs.ID) admin.RunProgress {
 	v.signals = append(v.signals, p.Changed)
 	return p
 }
+
+// preview is the start of a text, for one line.
+func preview(s string) string { return text.Cut(s, 120) }

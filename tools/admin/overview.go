@@ -92,7 +92,7 @@ func (in *FindInput) matching(agents []*policy.Agent) (found []*policy.Agent) {
 
 func showStaffer(v *kit.View, a session.Agent) Staffer {
 	standing, _ := budget.OfAgent(a.Account.ID).Standing(v)
-	s := Staffer{a.Slug, a.Name, a.Role, a.Department, a.Manager, "idle", standing.Spent, standing.Limit}
+	s := Staffer{a.Slug, a.Name, a.Role, a.Department, v.ManagerOf(a), "idle", standing.Spent, standing.Limit}
 	switch {
 	case a.Status() == session.Paused:
 		s.State = string(session.Paused)

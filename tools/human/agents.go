@@ -24,8 +24,8 @@ type Agent struct {
 	Manager    string         `json:"manager"`
 }
 
-func showAgent(a session.Agent) Agent {
-	return Agent{a.Slug, a.Name, a.Role, a.Department, a.Status(), a.Manager}
+func showAgent(v *kit.View, a session.Agent) Agent {
+	return Agent{a.Slug, a.Name, a.Role, a.Department, a.Status(), v.ManagerOf(a)}
 }
 
 // WorkingAgent is an agent with what it does and spends today.
@@ -37,7 +37,7 @@ type WorkingAgent struct {
 }
 
 func showWorkingAgent(v *kit.View, a session.Agent) WorkingAgent {
-	return WorkingAgent{showAgent(a), runs.RunningID(v, a.Account.ID), budget.SpentToday(v, a.Account.ID), a.Budget}
+	return WorkingAgent{showAgent(v, a), runs.RunningID(v, a.Account.ID), budget.SpentToday(v, a.Account.ID), a.Budget}
 }
 
 // AgentsInput asks for a page of agents.
@@ -107,7 +107,7 @@ var agentsList = kit.Tool[AgentsInput, Agents]{
 	Permission:  policy.OfficeRead,
 	Target:      kit.Anywhere[AgentsInput](),
 	Read: func(v *kit.View, in *AgentsInput) (out Agents, err error) {
-		out.Agents, out.NextCursor, err = pageOfAgents(v, in, showAgent)
+		out.Agents, out.NextCursor, err = pageOfAgents(v, in, func(a session.Agent) Agent { return showAgent(v, a) })
 		return out, err
 	},
 }

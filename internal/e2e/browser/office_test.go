@@ -52,7 +52,7 @@ providers:
 `,
 	"agents/ada.yaml":   agent("Ada", "engineer", "engineering", departmentApprover, "runtime: model"),
 	"agents/bo.yaml":    agent("Bo", "engineer", "engineering", "ada", "runtime: demo"),
-	"agents/ext.yaml":   agent("Ext", "engineer", "engineering", departmentApprover, "runtime: external"),
+	"agents/ext.yaml":   agent("Ext", "engineer", "engineering", "zane", "runtime: external"),
 	"agents/cleo.yaml":  agent("Cleo", "support", "support", owner, "runtime: model\nmodel: local/small"),
 	"agents/dara.yaml":  agent("Dara", "researcher", "research", owner, "runtime: model"),
 	"agents/zelda.yaml": agent("Zelda", "assistant", "sales", "dara", "runtime: model\nmodel: local/small"),

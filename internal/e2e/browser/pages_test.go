@@ -18,6 +18,7 @@ var pages = []struct{ name, path string }{
 	{"inbox", "/inbox"},
 	{"agents", "/agents"},
 	{"desk", "/agents/ada"},
+	{"desk-external", "/agents/ext"},
 	{"desk-chat", "/agents/ada/chat"},
 	{"desk-new-chat", "/agents/bo/chat?thread=new"},
 	{"desk-runs", "/agents/ada/runs"},

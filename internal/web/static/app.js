@@ -66,10 +66,12 @@ function retime() {
 
 /** @type {EventSource | undefined} */
 let source;
+let retry = 0;
 
 // A browser has few connections to a host, so a hidden tab gives its own up.
 function listen() {
   source?.close();
+  clearTimeout(retry);
   delete document.body.dataset.connected;
   const address = document.body.dataset.live;
   if (!address || document.hidden) return;
@@ -77,6 +79,8 @@ function listen() {
   let lines = [];
   source = new EventSource(address);
   source.onopen = () => { document.body.dataset.connected = ""; };
+  // A browser gives up on a stream after an answer such as a proxy's 502.
+  source.onerror = () => { if (source?.readyState === EventSource.CLOSED) retry = setTimeout(listen, 5000); };
   source.addEventListener("patch", (event) => {
     const patch = JSON.parse(event.data);
     lines = [...lines.slice(0, patch.head), ...patch.lines, ...lines.slice(lines.length - patch.tail)];
@@ -85,7 +89,7 @@ function listen() {
   });
   source.addEventListener("end", () => {
     source?.close();
-    setTimeout(() => load(location.href, {}).catch(listen), 500);
+    retry = setTimeout(() => load(location.href, {}).catch(listen), 1000);
   });
 }
 
@@ -113,6 +117,7 @@ async function load(address, init, sent) {
 }
 
 function settle() {
+  for (const tab of all(".tabs [aria-current]")) tab.parentElement?.scrollTo({ left: tab.offsetLeft - innerWidth / 2 });
   for (const toast of all(".toast:not(.bad)")) setTimeout(() => toast.remove(), 5000);
   listen();
 }
