@@ -28,9 +28,9 @@ var layers = []string{
 	"office/internal office/credentials office/feedback office/outbox",
 	"office/alerts office/files office/profiles office/proposals office/signin",
 	"office/runs",
-	"office/approvals office/chat office/mail office/notifications",
+	"office/approvals office/chat office/mail office/memory office/notifications",
 	"office/budget office/notify office/operations",
-	"office/autonomy office/invitations office/meter",
+	"office/autonomy office/invitations office/meter office/staff",
 	"office/runners",
 	"office",
 

@@ -19,6 +19,7 @@ import (
 	"github.com/officed/officed/office/proposals"
 	"github.com/officed/officed/office/runs"
 	"github.com/officed/officed/office/signin"
+	"github.com/officed/officed/office/staff"
 )
 
 // compose makes the office's features and introduces them to one another. The
@@ -35,6 +36,8 @@ func (o *Office) compose(cfg Config) error {
 	o.leavers = append(o.leavers, o.Proposals.Retire)
 
 	o.Runs = runs.New(o.Store, cfg.Runners)
+	o.Runs.Brief(staff.Brief)
+	o.Proposals.OnDecided(staff.Decided)
 	o.Approvals = approvals.New(o.Runs, o.clock)
 	o.leavers = append(o.leavers, o.Runs.Retire, o.Approvals.Retire)
 	o.Operations = operations.New(o.Secrets, o.clock)

@@ -77,9 +77,12 @@ func (*Meter) Models(v *session.View, agent session.Agent) ([]runs.Model, *runs.
 	return modelsOf(v, agent)
 }
 
-// DefaultModel returns the model of agents whose files name none, or "" if no
-// built-in provider has a key.
+// DefaultModel returns the model of agents whose files name none, or "" if
+// there is no [Routing] and no built-in provider has a key.
 func DefaultModel(v *session.View) string {
+	if primary := RoutingOf(v).Primary; primary != "" {
+		return primary
+	}
 	for _, name := range defaultModels {
 		if provider, _, _ := strings.Cut(name, "/"); Keyed(v, provider) {
 			return name
@@ -89,8 +92,9 @@ func DefaultModel(v *session.View) string {
 }
 
 func modelsOf(v *session.View, agent session.Agent) ([]runs.Model, *runs.Stop) {
-	name := agent.Model
+	name, fallback := agent.Model, agent.FallbackModel
 	if name == "" {
+		fallback = cmp.Or(fallback, routedFallback(v))
 		if name = DefaultModel(v); name == "" {
 			return nil, runs.Stopped(runs.Refused, "No model key is stored. Store one with `officed model key anthropic` or `officed model key openai`, and ask again.")
 		}
@@ -99,11 +103,11 @@ func modelsOf(v *session.View, agent session.Agent) ([]runs.Model, *runs.Stop) {
 	if stop != nil {
 		return nil, stop
 	}
-	if agent.FallbackModel == "" || agent.FallbackModel == name {
+	if fallback == "" || fallback == name {
 		return []runs.Model{first}, nil
 	}
 	// A fallback that could not be used is better found out now than in an outage.
-	second, stop := resolve(v, agent.FallbackModel)
+	second, stop := resolve(v, fallback)
 	if stop != nil {
 		return nil, runs.Stopped(runs.Refused, "The agent's fallback_model cannot be used. %s", stop.Reason)
 	}

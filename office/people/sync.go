@@ -4,7 +4,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/officed/officed/internal/table"
 	"github.com/officed/officed/ledger"
 	"github.com/officed/officed/office/policy"
 )
@@ -38,7 +37,7 @@ func Sync(tx *ledger.Tx, before, after *policy.Policy) (removed []*Account) {
 func admit(tx *ledger.Tx, kind Kind, handle, name string) {
 	a, known := Find(tx, kind, handle)
 	if !known {
-		a = &Account{ID: table.NewID[ID](), Kind: kind, Handle: handle}
+		a = &Account{ID: newID(tx, kind, handle), Kind: kind, Handle: handle}
 		record(tx, "account.opened", a)
 	}
 	a.Name = name

@@ -17,6 +17,8 @@ const (
 	CapChatRead          perms.Permission = "chat.read"
 	CapFilesRead         perms.Permission = "files.read"
 	CapFeedbackSend      perms.Permission = "feedback.send"
+	CapMemoryRead        perms.Permission = "memory.read"
+	CapMemoryWrite       perms.Permission = "memory.write"
 	CapMailSend          perms.Permission = "mail.send"
 	CapMailExternal      perms.Permission = "mail.external"
 	CapChatPost          perms.Permission = "chat.post"
@@ -44,6 +46,8 @@ var capabilities = []Capability{
 	{CapChatRead, "Read its group chats", true},
 	{CapFilesRead, "Read its vault and the shared folders", true},
 	{CapFeedbackSend, "Send private feedback to the admins", true},
+	{CapMemoryRead, "Read the active memory and its own handbook", true},
+	{CapMemoryWrite, "Write drafts of memory, for a person to activate", true},
 	{CapMailSend, "Send mail within the office", false},
 	{CapMailExternal, "Send mail to outside addresses", false},
 	{CapChatPost, "Start group chats and post in them", false},

@@ -44,6 +44,8 @@ const (
 	FilesWrite        perms.Permission = "files.write"
 	ChatRead          perms.Permission = "chat.read"
 	ChatPost          perms.Permission = "chat.post"
+	MemoryRead        perms.Permission = "memory.read"
+	MemoryWrite       perms.Permission = "memory.write"
 	RunTranscriptRead perms.Permission = "run.transcript.read"
 	RunKill           perms.Permission = "run.kill"
 	AgentPause        perms.Permission = "agent.pause"
@@ -59,6 +61,7 @@ const (
 	PeopleManage      perms.Permission = "people.manage"
 	OfficePause       perms.Permission = "office.pause"
 	ConfigManage      perms.Permission = "config.manage"
+	MemoryManage      perms.Permission = "memory.manage"
 	SecretsManage     perms.Permission = "secrets.manage"
 	FeedbackRead      perms.Permission = "feedback.read"
 	OfficeOwn         perms.Permission = "office.own"
@@ -90,6 +93,8 @@ var permissions = []Permission{
 	allow(FilesWrite, "Write in shared folders", Member),
 	allow(ChatRead, "Read their group chats", Member),
 	allow(ChatPost, "Start group chats and post in them", Member),
+	allow(MemoryRead, "Read shared memory", Member),
+	allow(MemoryWrite, "Write drafts of shared memory", Member),
 	allow(RunTranscriptRead, "Read an agent's transcripts, mail, vault and chats", Lead),
 	allow(RunKill, "Stop a run", Lead),
 	allow(AgentPause, "Pause and resume an agent", Lead),
@@ -105,6 +110,7 @@ var permissions = []Permission{
 	allow(PeopleManage, "Add, change, suspend and remove people", Admin),
 	allow(OfficePause, "Pause and resume the whole office", Admin),
 	allow(ConfigManage, "Change the office's settings, templates and skills", Admin),
+	allow(MemoryManage, "Activate memory, and read and write that of each agent", Admin),
 	allow(SecretsManage, "Store and remove secrets and model keys", Admin),
 	allow(FeedbackRead, "Read agents' private feedback", Admin),
 	allow(OfficeOwn, "Hand over the office, and change commands, sandboxes and providers", Owner),

@@ -41,6 +41,7 @@ type Hire struct {
 	Manager               string
 	Budget                *money.USD
 	Runtime, Model        string
+	Autonomy              policy.Autonomy
 	ReadRepos, WriteRepos []string
 }
 
@@ -74,6 +75,7 @@ func (h Hire) draft(v *session.View) (draft, error) {
 	add("budget_usd_per_day", h.Budget, h.Budget != nil)
 	add("runtime", h.Runtime, h.Runtime != "")
 	add("model", h.Model, h.Model != "")
+	add("autonomy", string(h.Autonomy), h.Autonomy != "")
 	add("read_repos", h.ReadRepos, len(h.ReadRepos) > 0)
 	add("write_repos", h.WriteRepos, len(h.WriteRepos) > 0)
 	after, err := yamledit.Set(nil, keys...)

@@ -24,8 +24,8 @@ Some calls wait for a person's approval. Never send such a call again: say what 
 Your work costs money from a daily budget. Do what was asked, then stop.`
 
 // Briefing returns what a model is told before the conversation: who the agent
-// is, its charter and skills, and how to read messages. It changes only with
-// the policy and the date, so providers can cache it.
+// is, how to read messages, and its [Job.Sections]. It changes only with
+// those, the policy and the date, so providers can cache it.
 func (j *Job) Briefing() string {
 	a, office := j.Agent, j.Policy.Office
 	who := fmt.Sprintf("You are %q, the agent %s in the department %q of the office %q.", a.Name, a.Slug, a.Department, office.Name)
@@ -33,13 +33,8 @@ func (j *Job) Briefing() string {
 		who += " Your manager is " + a.Manager + "."
 	}
 	parts := []string{who, conventions}
-	if a.Charter != "" {
-		parts = append(parts, "# Your charter\n\n"+strings.TrimSpace(a.Charter))
-	}
-	for _, name := range a.Skills {
-		if skill, ok := j.Policy.Skill(name); ok {
-			parts = append(parts, "# Skill: "+name+"\n\n"+strings.TrimSpace(skill))
-		}
+	for _, s := range j.Sections {
+		parts = append(parts, "# "+s.Heading+"\n\n"+strings.TrimSpace(s.Text))
 	}
 	today := time.Now().In(office.Location).Format("Monday, 2 January 2006")
 	return strings.Join(append(parts, fmt.Sprintf("Today is %s in the office's time zone, %s.", today, office.Location)), "\n\n")

@@ -51,6 +51,10 @@ func (d *dispatcher) execute(ctx context.Context, job *Job, runner Runner) outco
 				done <- outcome{err: fmt.Errorf("the runner panicked: %v", p)}
 			}
 		}()
+		if err := d.prepare(ctx, job); err != nil {
+			done <- outcome{err: err}
+			return
+		}
 		reply, err := runner.Run(ctx, job)
 		done <- outcome{reply, err}
 	}()

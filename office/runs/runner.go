@@ -67,6 +67,9 @@ type Job struct {
 	Policy *policy.Policy
 	Thread session.Thread
 	Prompt Prompt
+	// Sections are the agent's documents, skills and active memory, as
+	// [Job.Briefing] tells them.
+	Sections []Section
 	// Token is the agent's credential until the run ends.
 	Token string
 

@@ -18,6 +18,7 @@ type Runs struct {
 	store     *session.Store
 	runners   map[string]Runner
 	meter     Meter
+	brief     func(*session.View, session.Agent) []Section
 	channels  map[string]Channel
 	notifiers []func(*session.Tx, Wake)
 	enders    []func(*session.Tx, *Run) error

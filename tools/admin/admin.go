@@ -23,6 +23,7 @@ func Table(o *office.Office) kit.Table {
 		invitationTools(o),
 		proposalTools(o),
 		staffTools(o),
+		setupTools(),
 		peopleTools(o),
 		ownershipTools(o),
 		policyTools(o),

@@ -1,8 +1,6 @@
 package admin
 
 import (
-	"iter"
-
 	"github.com/officed/officed/office"
 	"github.com/officed/officed/office/money"
 	"github.com/officed/officed/office/policy"
@@ -124,15 +122,7 @@ func staffTools(o *office.Office) []kit.Declaration {
 }
 
 func listTemplates(v *kit.View, in *PageInput) (out List[Template], err error) {
-	scan := func(after string) iter.Seq2[string, *policy.Template] {
-		return func(yield func(string, *policy.Template) bool) {
-			for _, t := range v.Policy.Templates() {
-				if t.ID > after && !yield(t.ID, t) {
-					return
-				}
-			}
-		}
-	}
+	scan := session.ScanSorted(v.Policy.Templates(), func(t *policy.Template) string { return t.ID })
 	out.Items, out.NextCursor, err = session.Paginate(v, session.Page{Query: "templates", Limit: in.Limit, Cursor: in.Cursor}, scan,
 		func(t *policy.Template) Template {
 			a := v.Policy.Defaults(t)

@@ -15,6 +15,7 @@ import (
 	"github.com/officed/officed/office/profiles"
 	"github.com/officed/officed/office/runs"
 	"github.com/officed/officed/office/session"
+	"github.com/officed/officed/office/staff"
 	"github.com/officed/officed/perms"
 	"github.com/officed/officed/tools"
 	"github.com/officed/officed/tools/kit"
@@ -83,10 +84,10 @@ var accountStatus = kit.Tool[kit.None, AccountStatus]{
 	Permission:  policy.CapAccountRead,
 	Target:      kit.Own[kit.None](),
 	Read: func(v *kit.View, _ *kit.None) (AccountStatus, error) {
-		me, _ := v.Policy.Agent(v.Me.Handle)
+		me, _ := v.AgentByID(v.Me.ID)
 		out := AccountStatus{
 			Colleague: showColleague(v, v.Me), WorkplaceID: v.WorkplaceID(), Runtime: me.Runtime, Autonomy: me.Autonomy,
-			Capabilities: heldCapabilities(v, me), Charter: me.Charter, RunID: v.Run, Unread: notifications.StatusOf(v, v.Me.ID).Unread,
+			Capabilities: heldCapabilities(v, me.Agent), Charter: staff.CharterOf(v, me), RunID: v.Run, Unread: notifications.StatusOf(v, v.Me.ID).Unread,
 		}
 		return out, nil
 	},

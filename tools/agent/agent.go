@@ -32,6 +32,8 @@ func Table(o *office.Office) kit.Table {
 		keyTools(o),
 		[]kit.Declaration{billingStatus},
 		fileTools(o),
+		memoryTools(),
+		handbookTools(),
 	)}
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/office/runs"
 	"github.com/officed/officed/office/session"
+	"github.com/officed/officed/office/staff"
 	"github.com/officed/officed/perms"
 	"github.com/officed/officed/tools/kit"
 )
@@ -138,7 +139,7 @@ var agentGet = kit.Tool[AgentInput, Desk]{
 	Target:      kit.OnAgent(func(in *AgentInput) string { return in.Slug }),
 	Read: func(v *kit.View, in *AgentInput) (Desk, error) {
 		a, _ := v.Agent(in.Slug)
-		desk := Desk{WorkingAgent: showWorkingAgent(v, a), Runtime: a.Runtime, Model: a.Model, Autonomy: a.Autonomy, Charter: a.Charter}
+		desk := Desk{WorkingAgent: showWorkingAgent(v, a), Runtime: a.Runtime, Model: a.Model, Autonomy: a.Autonomy, Charter: staff.CharterOf(v, a)}
 		for _, name := range a.Capabilities {
 			c, _ := v.Policy.Capability(name)
 			desk.Capabilities = append(desk.Capabilities, c.Description)

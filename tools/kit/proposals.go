@@ -18,11 +18,16 @@ func Propose[Out any](o *office.Office, tx *Tx, c proposals.Change, reason strin
 	if !merge {
 		return Settle(o, p.ID, show), nil
 	}
+	return Land(o, tx, p, show), nil
+}
+
+// Land is the act of an effect that filed a proposal, and merges it if the caller may.
+func Land[Out any](o *office.Office, tx *Tx, p *proposals.Proposal, show func(*View, *proposals.Proposal) Out) Act[Out] {
 	by := tx.Identity
 	return func(ctx context.Context) (Finish[Out], error) {
 		p, err := o.Proposals.Land(ctx, p.ID, by)
 		return shown(p, err, show)
-	}, nil
+	}
 }
 
 // Merge is the whole of an effect that merges a proposal. It waits for the branch

@@ -32,6 +32,10 @@ A stale version needs a fresh read and the member's decision: do not merge or re
 func Table(o *office.Office) kit.Table {
 	return kit.Table{Name: Name, Instructions: instructions, CommonWrite: kit.PlatformWrite{}, Intercept: kit.Intercept(o), Tools: slices.Concat(
 		[]kit.Declaration{getWorkspace},
+		employeeTools(o),
+		setupTools(),
+		memoryTools(),
+		modelTools(o),
 	)}
 }
 

@@ -118,6 +118,7 @@ func (w *world) work(t *testing.T, slug, department, text string) side {
 		"alert":      owner.Must("alerts_list", nil).Text("items.0.id"),
 		"approval":   agent.Must("approval_request", args{"title": text}).Text("approvalId"),
 		"file":       agent.Must("files_text", args{"target": args{"name": text + ".txt"}, "text": text}).Text("fileId"),
+		"memory":     agent.Must("memory_write", args{"title": text, "content": text}).Text("memoryId"),
 		"proposal":   owner.Must("hire_propose", args{"role": "engineer", "name": slug + " " + text, "department": department}).Text("id"),
 		"invitation": owner.Must("invitations_create", args{"role": "engineer", "name": text + " " + slug, "department": department}).Text("id"),
 	}}

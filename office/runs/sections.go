@@ -1,0 +1,24 @@
+package runs
+
+import (
+	"context"
+
+	"github.com/officed/officed/office/session"
+)
+
+// Section is one part of what an agent is told of its work, in Markdown.
+type Section struct{ Heading, Text string }
+
+// Brief sets where each job's [Job.Sections] come from.
+func (r *Runs) Brief(sections func(*session.View, session.Agent) []Section) { r.brief = sections }
+
+// prepare reads a job's sections from a snapshot, so that no writer waits for them.
+func (r *Runs) prepare(ctx context.Context, job *Job) error {
+	if r.brief == nil {
+		return nil
+	}
+	return r.store.View(ctx, func(v *session.View) error {
+		job.Sections = r.brief(v, job.Agent)
+		return nil
+	})
+}

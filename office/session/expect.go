@@ -1,0 +1,13 @@
+package session
+
+import "github.com/officed/officed/internal/fault"
+
+// Expect refuses a write whose caller read another version than the current
+// one. A nil version expects any.
+func Expect(expectedVersion *int, current int) error {
+	if expectedVersion == nil || *expectedVersion == current {
+		return nil
+	}
+	return fault.New(fault.Conflict, "expectedVersion: it is at version %d now, not %d", current, *expectedVersion).
+		Advise("Read it again, and decide whether your change still applies.")
+}
