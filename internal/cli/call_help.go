@@ -137,7 +137,7 @@ func (c *completions) addFlags(t remoteTool, previous string) (wantsFile bool) {
 	case isField && !strings.HasPrefix(c.typed, "-"):
 		c.add("true", "")
 		c.add("false", "")
-	default:
+	case isField || !isFlag || strings.Contains(flag, "="):
 		for _, f := range line.fields {
 			c.add("--"+f.flag(), f.Description)
 		}
