@@ -108,7 +108,7 @@ func (o *remoteOffice) find(args []string) ([]remoteTool, error) {
 		return nil, o.orWrongKind(name, tables)
 	case o.client != nil && o.unreached != nil:
 		return nil, o.unreached
-	case o.table != "" && slices.Contains(args, "--"+optionArgs):
+	case o.table != "" && slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "--"+optionArgs) }):
 		// The tools that one caller alone has are in no document.
 		return []remoteTool{{table: o.table, name: name, input: jsontext.Value(`{}`)}}, nil
 	}
