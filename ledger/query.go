@@ -18,6 +18,7 @@ type Query struct {
 	// after its kind, such as "ada". Emails match whatever their case.
 	Actor, Target string
 	// Action matches whole dotted parts: "run" matches "run.started", not "runtime.repaired".
+	// "run." and "run.*" mean the same as "run".
 	Action string
 	// Since is inclusive and Until is exclusive.
 	Since, Until time.Time
@@ -82,7 +83,7 @@ func newSearch(snap Snapshot, size uint64, q Query) *search {
 		s.until = bound(q.Until)
 	}
 	s.actor, s.target = escaped(q.Actor), escaped(q.Target)
-	s.action = escaped(strings.TrimSuffix(q.Action, ".*"))
+	s.action = escaped(strings.TrimSuffix(strings.TrimSuffix(q.Action, ".*"), "."))
 	if len(s.target) > 0 {
 		s.terms = append(s.terms, term{columnTarget, nameFingerprint(s.target)})
 	}

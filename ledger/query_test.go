@@ -154,3 +154,16 @@ func TestNoCSVCellIsAFormula(t *testing.T) {
 		assert.Equal(t, slices.Repeat([]string{cells[data["text"]]}, 3), row[2:5])
 	}
 }
+
+func TestAnActionMayEndInADotOrAWildcard(t *testing.T) {
+	l := ledgertest.New(t)
+	for _, action := range []string{"run.started", "runtime.repaired"} {
+		require.NoError(t, l.Append(t.Context(), ledger.Event{Actor: "system:test", Action: action}))
+	}
+	for _, action := range []string{"run", "run.", "run.*"} {
+		found, err := l.Query(t.Context(), ledger.Query{Action: action})
+		require.NoError(t, err)
+		require.Len(t, found, 1, action)
+		require.Equal(t, "run.started", found[0].Action)
+	}
+}
