@@ -23,6 +23,9 @@ const (
 	smallBody = 64 << 10
 	// stallLimit is how long a request's body may take, or a stream may pause.
 	stallLimit = 30 * time.Second
+	// maxLinger and lingerTime bound what is discarded of a refused body.
+	maxLinger  = 16 * maxBody
+	lingerTime = 2 * time.Second
 
 	headerRequestID = "X-Request-Id"
 )
@@ -46,6 +49,8 @@ type exchange struct {
 	r    *http.Request
 	// slots and bytes are what it holds of the door's load.
 	slots, bytes int
+	// unread means that its body was refused while the client may still be sending.
+	unread bool
 }
 
 // receive checks a request's origin and credential and admits one call. It
@@ -68,8 +73,29 @@ func (d *door) receive(w http.ResponseWriter, r *http.Request, via Via, tables .
 }
 
 func (x *exchange) close() {
+	if x.unread {
+		x.linger()
+	}
 	x.door.load.release(x.Caller.limitKey(), x.slots, x.bytes)
 	x.door.life.leave()
+}
+
+// linger sends the reply and discards the rest of the body. Many clients read
+// nothing until they have sent all, and would see only a reset connection.
+func (x *exchange) linger() {
+	control := http.NewResponseController(x.w)
+	if control.SetReadDeadline(time.Now().Add(lingerTime)) == nil && control.Flush() == nil {
+		_, _ = io.CopyN(io.Discard, x.r.Body, maxLinger)
+	}
+}
+
+// refuseBody readies the exchange to reply before its body has been read.
+func (x *exchange) refuseBody(f *Error) ([]byte, *Error) {
+	if x.unread = x.r.ProtoMajor == 1; x.unread {
+		x.w.Header().Set("Connection", "close")
+		_ = http.NewResponseController(x.w).EnableFullDuplex()
+	}
+	return nil, f
 }
 
 func (x *exchange) turnAway(f *Error) {
@@ -160,7 +186,7 @@ func (x *exchange) admit() bool {
 
 func (x *exchange) readBody() ([]byte, *Error) {
 	if x.r.ContentLength > maxBody {
-		return nil, errTooLarge
+		return x.refuseBody(errTooLarge)
 	}
 	// A writer without deadlines leaves slow clients to its server's timeouts.
 	control := http.NewResponseController(x.w)
@@ -171,13 +197,13 @@ func (x *exchange) readBody() ([]byte, *Error) {
 	if n == smallBody && err == nil {
 		size := cmp.Or(max(int(x.r.ContentLength), 0), maxBody)
 		if !x.door.load.takeBytes(size) {
-			return nil, errFull
+			return x.refuseBody(errFull)
 		}
 		x.bytes = size
 		_, err = body.ReadFrom(http.MaxBytesReader(x.w, x.r.Body, maxBody-smallBody))
 	}
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return nil, errTooLarge
+		return x.refuseBody(errTooLarge)
 	} else if err != nil {
 		return nil, errBody
 	}

@@ -1,8 +1,10 @@
 package tools_test
 
 import (
+	"bufio"
 	"context"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -216,4 +218,24 @@ func TestOversizedBodyIsRefusedAndRecorded(t *testing.T) {
 	assert.Equal(t, 413, w.Code)
 	require.Len(t, seen, 3)
 	assert.Equal(t, []any{tools.ViaAPI, "note_get", tools.Limit}, []any{seen[0].Via, seen[0].Tool, seen[0].Code})
+}
+
+func TestAClientThatSendsAllBeforeItReadsSeesThe413(t *testing.T) {
+	f := newFixture(t)
+	server := httptest.NewServer(f.MCP("notes"))
+	defer server.Close()
+	big := strings.Repeat("x", 20<<20)
+	for _, body := range []io.Reader{strings.NewReader(big), io.MultiReader(strings.NewReader(big))} {
+		req, err := http.NewRequestWithContext(t.Context(), http.MethodPost, server.URL, body)
+		require.NoError(t, err)
+		req.Header.Set("Authorization", "Bearer secret-sam")
+		conn, err := new(net.Dialer).DialContext(t.Context(), "tcp", server.Listener.Addr().String())
+		require.NoError(t, err)
+		require.NoError(t, req.Write(conn))
+		resp, err := http.ReadResponse(bufio.NewReader(conn), req)
+		require.NoError(t, err)
+		assert.Equal(t, 413, resp.StatusCode)
+		require.NoError(t, resp.Body.Close())
+		require.NoError(t, conn.Close())
+	}
 }

@@ -150,6 +150,12 @@ func TestMCPRecordsWhatTheSDKRefuses(t *testing.T) {
 	}
 }
 
+func TestMCPTellsBadJSONFromABadRequest(t *testing.T) {
+	h := newFixture(t).MCP("notes")
+	assert.Contains(t, send(h, "sam", "/", `{"jsonrpc"`).Body.String(), `"code":-32700`)
+	assert.Contains(t, send(h, "sam", "/", `{"jsonrpc":"1.0"}`).Body.String(), `"code":-32600`)
+}
+
 func TestMCPPassesArgumentsOnUnrepaired(t *testing.T) {
 	h := newFixture(t).MCP("notes")
 	for args, message := range map[string]string{

@@ -110,7 +110,7 @@ func (s *streamable) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			return
 		}
 	}
-	p.send()
+	p.send(body)
 }
 
 // forward returns the request as the SDK gets it: without the secret, and
@@ -130,14 +130,18 @@ func (p *post) forward(body []byte) *http.Request {
 
 // send passes the SDK's reply on. The SDK refuses some requests in plain text,
 // which clients fail to show, so that becomes a JSON-RPC error.
-func (p *post) send() {
+func (p *post) send(request jsontext.Value) {
 	switch contentType := p.Header().Get("Content-Type"); {
 	case contentType == typeJSON[0]:
 		writeJSON(p.w, p.status, p.reply.Bytes())
 	case p.status >= http.StatusBadRequest:
+		code := jsonrpc.CodeInvalidRequest
+		if !request.IsValid(jsontext.AllowDuplicateNames(true)) {
+			code = jsonrpc.CodeParseError
+		}
 		reply, _ := json.Marshal(map[string]any{ // strings and numbers always encode
 			"jsonrpc": "2.0", "id": nil,
-			"error": map[string]any{"code": jsonrpc.CodeInvalidRequest, "message": string(bytes.TrimSpace(p.reply.Bytes()))},
+			"error": map[string]any{"code": code, "message": string(bytes.TrimSpace(p.reply.Bytes()))},
 		}, resultOptions)
 		writeJSON(p.w, p.status, reply)
 	default:
