@@ -98,7 +98,7 @@ func TestQueuedMessagesAllArriveInOrder(t *testing.T) {
 				for i := range 50 { // more than one run can take
 					want = append(want, fmt.Sprint(i, strings.Repeat(".", 7000)))
 					sent := s.chat(member, "ada", want[i+1])
-					assert.Equal(t, []any{"queued", nil, first.At("run_id")}, []any{sent.At("status"), sent.At("run_id"), sent.At("behind_run")})
+					assert.Equal(t, []any{"queued", "", first.At("run_id")}, []any{sent.At("status"), sent.At("run_id"), sent.At("behind_run")})
 				}
 				assert.Equal(t, []any{first.At("run_id")}, s.As(member).Must("chat_read", args{"id": first.At("chat_id")}).Each("answering", "run_id"))
 				if restart {
@@ -178,7 +178,7 @@ func TestOthersThreadsTakeTheTranscriptPermission(t *testing.T) {
 		assert.ElementsMatch(t, []any{withAda, owners.At("chat_id")}, ids(lead, "ada"))
 		assert.Empty(t, ids(lead, "bo"))
 		assert.Empty(t, ids(lead, "nobody"))
-		assert.Nil(t, s.As(member).Must("run_get", args{"id": owners.At("run_id")}).At("reply"))
+		assert.Equal(t, "", s.As(member).Must("run_get", args{"id": owners.At("run_id")}).At("reply"))
 		for _, tool := range []string{"chat_read", "chat_entries"} {
 			s.As(lead).Must(tool, args{"id": withAda})
 			absent := s.As(lead).Refused(tools.NotFound, tool, args{"id": "none"})

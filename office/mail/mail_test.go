@@ -90,7 +90,7 @@ func TestMailToAPausedAgentWaits(t *testing.T) {
 		o.As(owner).Must("agent_pause", args{"slug": "ada"})
 		sent := o.As(member).Must("mail_send", with(letter(), "to", "ada"))
 		assert.Equal(t, "waiting", sent.Text("status"))
-		assert.Nil(t, sent.At("run_id"))
+		assert.Equal(t, "", sent.At("run_id"))
 		o.Restart()
 		synctest.Wait()
 		assert.Empty(t, folder(o.As(member), "inbox", "id"))

@@ -35,7 +35,7 @@ func TestChatMailAndApprovalsReachAnExternalAgent(t *testing.T) {
 	o := officetest.New(t, officetest.Options{})
 	ext, owner := o.As("ext"), o.As(officetest.Owner)
 	sent := chatTo(o, officetest.Member, "ext")
-	assert.Equal(t, []any{"delivered", nil}, []any{sent.At("status"), sent.At("run_id")})
+	assert.Equal(t, []any{"delivered", ""}, []any{sent.At("status"), sent.At("run_id")})
 	mail := owner.Must("mail_send", args{"to": "ext", "subject": "s", "body": "b"})
 	approval := ext.Must("approval_request", args{"title": "May I?"}).Text("approvalId")
 	owner.Must("approval_decide", args{"id": approval, "approve": false})

@@ -33,7 +33,7 @@ func (v *View) Permit(p perms.Permission, t perms.Target) error {
 		return fault.New(fault.Forbidden, "this takes the capability %s, which %s does not have", p, v.Me.Handle).
 			Advise("Ask for a capability.window with approval_request.")
 	}
-	return fault.New(fault.Forbidden, "%s", v.Policy.Access.Check(v.Me.Handle, p, t, v.Now()).Needs())
+	return fault.New(fault.Forbidden, "you need %s", v.Policy.Access.Check(v.Me.Handle, p, t, v.Now()).Needs())
 }
 
 // PersonCan reports whether another person, who is not suspended, holds a

@@ -120,7 +120,7 @@ type DecideInput struct {
 type Decided struct {
 	ID          approvals.ID     `json:"id"`
 	Status      approvals.Status `json:"status"`
-	RunID       runs.ID          `json:"run_id,omitzero" doc:"The run that the decision woke. Absent if the agent is busy in that thread, paused or external, or if its call is still running."`
+	RunID       runs.ID          `json:"run_id" doc:"The run that the decision woke. Empty if the agent is busy in that thread, paused or external, or if its call is still running."`
 	CallOutcome `json:",embed"`
 }
 

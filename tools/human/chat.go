@@ -21,7 +21,7 @@ type ChatInput struct {
 // ChatSent is the result of agent_chat.
 type ChatSent struct {
 	ChatID chat.ID     `json:"chat_id"`
-	RunID  runs.ID     `json:"run_id,omitzero" doc:"Absent while the agent still answers an earlier message, and for an external agent."`
+	RunID  runs.ID     `json:"run_id" doc:"Empty while the agent still answers an earlier message, and for an external agent."`
 	Status chat.Status `json:"status" doc:"queued, or delivered for an external agent."`
 	Behind runs.ID     `json:"behind_run,omitzero" doc:"The run that the message waits for. When it ends, runs_list shows the next."`
 }

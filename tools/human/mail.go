@@ -19,7 +19,7 @@ type MailSendInput struct {
 type MailSent struct {
 	ThreadID  mail.ThreadID `json:"thread_id"`
 	MessageID mail.ID       `json:"message_id"`
-	RunID     runs.ID       `json:"run_id,omitzero" doc:"The run that answers. Absent unless status is started."`
+	RunID     runs.ID       `json:"run_id" doc:"The run that answers. Empty unless status is started."`
 	Status    string        `json:"status" enum:"started,waiting,delivered" doc:"waiting: the agent is paused. delivered: it runs outside the office."`
 }
 

@@ -87,8 +87,8 @@ type RunDetail struct {
 	TranscriptHash string       `json:"transcript_hash" doc:"Set when the run ends, and kept in the ledger."`
 	Events         []runs.Event `json:"events"`
 	NextCursor     string       `json:"next_cursor,omitzero"`
-	Prompt         string       `json:"prompt,omitzero" doc:"Takes run.transcript.read. A long one loses its beginning."`
-	Reply          string       `json:"reply,omitzero" doc:"Takes run.transcript.read, unless the thread is yours."`
+	Prompt         string       `json:"prompt" doc:"Empty without run.transcript.read. A long one loses its beginning."`
+	Reply          string       `json:"reply" doc:"Empty until the run succeeds, and without run.transcript.read unless the thread is yours."`
 }
 
 const (
