@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/officed/officed/internal/fault"
 	"github.com/officed/officed/ledger"
 	"github.com/officed/officed/office"
 	"github.com/officed/officed/office/policy"
@@ -76,7 +77,7 @@ func (c Config) office() (cfg office.Config, base string, err error) {
 	public := strings.TrimRight(cmp.Or(c.URL, DefaultURL), "/")
 	u, err := url.Parse(public)
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil || strings.ContainsAny(public, "?#") {
-		return cfg, "", errors.New("the office's URL must be http:// or https://, a host, and at most a path")
+		return cfg, "", fault.New(fault.Invalid, "the office's URL must be http:// or https://, a host, and at most a path")
 	}
 	return office.Config{
 		Dir: c.Dir, URL: public, Logger: cmp.Or(c.Logger, slog.Default()), Runners: c.runners(), Store: c.Store,
@@ -122,9 +123,6 @@ func Init(dir string, seed Seed) error {
 		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
 			return fmt.Errorf("%s: %w", filepath.Join(dir, name), fs.ErrExist)
 		}
-	}
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return err
 	}
 	return repo.Init(filepath.Join(dir, office.PolicyDir), seed)
 }

@@ -91,6 +91,8 @@ func group(name, short string, commands ...*cobra.Command) *cobra.Command {
 		}
 		return fmt.Errorf("unknown command %q", args[0])
 	}}
+	// An unknown command is the likelier cause of an unknown flag behind it.
+	cmd.Flags().SetInterspersed(false)
 	cmd.AddCommand(commands...)
 	return cmd
 }

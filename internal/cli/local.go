@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,13 +26,20 @@ const lockWait = 10 * time.Second
 // send has the daemon carry out a command. If there is none, it runs alone,
 // which has the folder to itself.
 func (a *app) send(ctx context.Context, cmd control.Command, out io.Writer, alone func() error) error {
-	giveUp := time.After(lockWait)
-	for {
+	return a.whileLocked(ctx, func() error {
 		err := control.Send(ctx, a.dir, cmd, out)
 		if errors.Is(err, control.ErrNoDaemon) {
-			err = alone()
+			return alone()
 		}
-		if !errors.Is(err, ledger.ErrLocked) {
+		return err
+	})
+}
+
+// whileLocked tries again for as long as another command has the folder.
+func (a *app) whileLocked(ctx context.Context, try func() error) error {
+	giveUp := time.After(lockWait)
+	for {
+		if err := try(); !errors.Is(err, ledger.ErrLocked) {
 			return err
 		}
 		select {
@@ -48,6 +56,7 @@ func (a *app) send(ctx context.Context, cmd control.Command, out io.Writer, alon
 func (a *app) open(idle bool) (*officed.Server, error) {
 	cfg := a.config
 	cfg.Dir, cfg.Idle, cfg.Unwatched, cfg.NoSocket = a.dir, idle, idle, idle
+	cfg.URL = cmp.Or(cfg.URL, control.LastURL(a.dir))
 	server, err := officed.Open(cfg)
 	if errors.Is(err, officed.ErrNoOffice) {
 		return nil, fmt.Errorf("%w; make one with officed init", err)

@@ -70,10 +70,13 @@ func (a *app) serve(ctx context.Context, s serving, ready func(*officed.Server) 
 	}
 	defer listener.Close()
 	a.config.URL = url
-	office, err := a.open(false)
-	if errors.Is(err, ledger.ErrLocked) {
-		return errTaken
-	} else if err != nil {
+	var office *officed.Server
+	if err := a.whileLocked(ctx, func() (err error) {
+		if office, err = a.open(false); err != nil && control.Running(ctx, a.dir) {
+			return errTaken
+		}
+		return err
+	}); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, office.Close()) }()

@@ -35,7 +35,7 @@ func (a *app) tokenCommand() *cobra.Command {
 		return err
 	})
 	required(create, &kind, "kind", "the `kind` of token: human, agent, platform or admin")
-	create.Flags().StringArrayVar(&scopes, "scope", nil, "a `scope` that narrows it; read makes a human or admin token read-only")
+	create.Flags().StringSliceVar(&scopes, "scope", nil, "a `scope` that narrows it; read makes a human or admin token read-only")
 	create.Flags().StringVar(&expires, "expires", "", "`when` it ends: a date, a time, or a span such as 12h or 30d")
 
 	revoke := a.command("revoke", "Revoke a token", cobra.NoArgs, func(ctx context.Context, _ []string) error {

@@ -21,6 +21,7 @@ import (
 const (
 	socketDir  = "run"
 	socketName = "control.sock"
+	urlName    = "url"
 	// maxSocketPath is below what any system allows in a socket's address.
 	maxSocketPath = 100
 	// outcomeTrailer follows the output: "{}", or the error as JSON.
@@ -59,6 +60,9 @@ func Listen(dir string, target Target) (stop func() error, err error) {
 	if err := errors.Join(os.RemoveAll(filepath.Join(home, socketName)), os.MkdirAll(home, 0o700), os.Chmod(home, 0o700)); err != nil {
 		return nil, err
 	}
+	if err := os.WriteFile(filepath.Join(home, urlName), []byte(target.Office.URL), 0o600); err != nil {
+		return nil, err
+	}
 	var listener *net.UnixListener
 	if err := withAddress(dir, func(address string) (err error) {
 		listener, err = net.ListenUnix("unix", &net.UnixAddr{Name: address, Net: "unix"})
@@ -81,6 +85,12 @@ func Listen(dir string, target Target) (stop func() error, err error) {
 		}
 		return err
 	}, nil
+}
+
+// LastURL returns the URL at which a folder was last served, or "".
+func LastURL(dir string) string {
+	url, _ := os.ReadFile(filepath.Join(dir, socketDir, urlName))
+	return string(url)
 }
 
 func (t Target) serve(w http.ResponseWriter, r *http.Request) {

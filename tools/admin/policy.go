@@ -165,6 +165,8 @@ func explainedTarget(p *policy.Policy, in *ExplainInput) (perms.Target, error) {
 		return agent.Target(), nil
 	case isDepartment:
 		return perms.At(policy.DepartmentScope(name)), nil
+	case in.Target == "office":
+		return perms.At(), nil
 	}
 	return perms.At(), fault.New(fault.NotFound, "target: there is no such agent or department")
 }
