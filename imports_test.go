@@ -30,11 +30,12 @@ var layers = []string{
 	"office/runs",
 	"office/approvals office/chat office/mail office/memory office/notifications",
 	"office/budget office/notify office/operations",
-	"office/autonomy office/invitations office/meter office/staff",
+	"office/autonomy office/invitations office/meter office/staff office/tasks",
 	"office/runners",
 	"office",
 
 	"tools/kit",
+	"tools/board",
 	"tools/human tools/agent tools/platform internal/control",
 	"tools/admin",
 	"internal/web",

@@ -20,6 +20,7 @@ import (
 	"github.com/officed/officed/office/runs"
 	"github.com/officed/officed/office/signin"
 	"github.com/officed/officed/office/staff"
+	"github.com/officed/officed/office/tasks"
 )
 
 // compose makes the office's features and introduces them to one another. The
@@ -58,6 +59,8 @@ func (o *Office) compose(cfg Config) error {
 	o.Mail = mail.New(o.Runs, o.Outbox, o.clock)
 	o.Outbox.Open = mail.Opener(o.Store, o.Files)
 	o.Chats = chat.New(o.Runs)
+	o.Tasks = tasks.New(o.Runs)
+	o.leavers = append(o.leavers, tasks.Retire)
 	o.Runs.OnExternal(notifications.Notify)
 
 	return nil

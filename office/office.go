@@ -36,6 +36,7 @@ import (
 	"github.com/officed/officed/office/secrets"
 	"github.com/officed/officed/office/session"
 	"github.com/officed/officed/office/signin"
+	"github.com/officed/officed/office/tasks"
 	"github.com/officed/officed/perms/tokens"
 )
 
@@ -89,6 +90,7 @@ type Office struct {
 	Outbox      *outbox.Outbox
 	Notifier    *notify.Notifier
 	Chats       *chat.Chats
+	Tasks       *tasks.Board
 
 	clock *timers.Clock
 	// workers run from Start until Stop.

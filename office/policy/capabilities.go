@@ -24,6 +24,9 @@ const (
 	CapChatPost          perms.Permission = "chat.post"
 	CapFilesWrite        perms.Permission = "files.write"
 	CapFilesShare        perms.Permission = "files.share"
+	CapTasksRead         perms.Permission = "tasks.read"
+	CapTasksWrite        perms.Permission = "tasks.write"
+	CapTasksCreate       perms.Permission = "tasks.create"
 	CapInvitationsCreate perms.Permission = "invitations.create"
 	CapDeploy            perms.Permission = "deploy"
 )
@@ -45,6 +48,7 @@ var capabilities = []Capability{
 	{CapMailRead, "Read and file its own mail", true},
 	{CapChatRead, "Read its group chats", true},
 	{CapFilesRead, "Read its vault and the shared folders", true},
+	{CapTasksRead, "Read its tasks", true},
 	{CapFeedbackSend, "Send private feedback to the admins", true},
 	{CapMemoryRead, "Read the active memory and its own handbook", true},
 	{CapMemoryWrite, "Write drafts of memory, for a person to activate", true},
@@ -53,6 +57,8 @@ var capabilities = []Capability{
 	{CapChatPost, "Start group chats and post in them", false},
 	{CapFilesWrite, "Write files in its own vault", false},
 	{CapFilesShare, "Write files in shared folders", false},
+	{CapTasksWrite, "Move its tasks and comment on them", false},
+	{CapTasksCreate, "Create tasks, for itself or for agents that it may wake", false},
 	{CapInvitationsCreate, "Invite agents and people, subject to a merged proposal", false},
 	{CapDeploy, "Deploy software", false},
 }

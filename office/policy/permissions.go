@@ -46,6 +46,9 @@ const (
 	ChatPost          perms.Permission = "chat.post"
 	MemoryRead        perms.Permission = "memory.read"
 	MemoryWrite       perms.Permission = "memory.write"
+	TasksRead         perms.Permission = "tasks.read"
+	TasksWrite        perms.Permission = "tasks.write"
+	TasksReview       perms.Permission = "tasks.review"
 	RunTranscriptRead perms.Permission = "run.transcript.read"
 	RunKill           perms.Permission = "run.kill"
 	AgentPause        perms.Permission = "agent.pause"
@@ -95,6 +98,9 @@ var permissions = []Permission{
 	allow(ChatPost, "Start group chats and post in them", Member),
 	allow(MemoryRead, "Read shared memory", Member),
 	allow(MemoryWrite, "Write drafts of shared memory", Member),
+	allow(TasksRead, "See an agent's tasks", Member),
+	allow(TasksWrite, "Create, change, move and comment on an agent's tasks", Member),
+	allow(TasksReview, "Accept tasks that others created, and remove evidence", Lead),
 	allow(RunTranscriptRead, "Read an agent's transcripts, mail, vault and chats", Lead),
 	allow(RunKill, "Stop a run", Lead),
 	allow(AgentPause, "Pause and resume an agent", Lead),

@@ -37,6 +37,7 @@ func Table(o *office.Office) kit.Table {
 		modelTools(o),
 		budgetTools(o),
 		chatTools(o),
+		taskTools(o),
 		profileTools(),
 	)}
 }

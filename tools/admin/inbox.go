@@ -9,6 +9,7 @@ import (
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/office/proposals"
 	"github.com/officed/officed/office/runs"
+	"github.com/officed/officed/tools/board"
 	"github.com/officed/officed/tools/human"
 	"github.com/officed/officed/tools/kit"
 )
@@ -26,6 +27,7 @@ type Inbox struct {
 	Approvals Pile[human.Approval] `json:"approvals" doc:"Pending, where you hold approval.decide."`
 	Alerts    Pile[Alert]          `json:"alerts" doc:"Those that you may dismiss."`
 	Proposals Pile[Proposal]       `json:"proposals" doc:"Those that you may merge, and offers of ownership to you."`
+	Tasks     Pile[board.Task]     `json:"tasks" doc:"Those in review that you may accept."`
 	// The rest is the state of the office.
 	Paused        bool   `json:"paused"`
 	PolicyInvalid bool   `json:"policy_invalid"`
@@ -39,19 +41,21 @@ type Pile[Item any] struct {
 }
 
 // Count returns how many things wait in all.
-func (in Inbox) Count() int { return in.Approvals.Count + in.Alerts.Count + in.Proposals.Count }
+func (in Inbox) Count() int {
+	return in.Approvals.Count + in.Alerts.Count + in.Proposals.Count + in.Tasks.Count
+}
 
 func inbox(o *office.Office) kit.Declaration {
 	return kit.Tool[InboxInput, Inbox]{
 		Name:        "inbox",
 		Title:       "What needs you",
-		Description: "Counts and lists the approvals, alerts and proposals that wait for you, and says whether the office is paused or its policy invalid.",
+		Description: "Counts and lists the approvals, alerts, proposals and tasks in review that wait for you, and says whether the office is paused or its policy invalid.",
 		Permission:  policy.AccountManage,
 		Target:      kit.Own[InboxInput](),
 		Read: func(v *kit.View, in *InboxInput) (Inbox, error) {
 			out := Inbox{
 				Approvals: approvalsToDecide(v, in.Limit), Alerts: alertsToDismiss(v, in.Limit), Proposals: presenter{o}.toMerge(v, in.Limit),
-				Paused: runs.OfficePaused(v), PolicyInvalid: len(o.Policy.Problems()) > 0,
+				Tasks: tasksToReview(v, in.Limit), Paused: runs.OfficePaused(v), PolicyInvalid: len(o.Policy.Problems()) > 0,
 			}
 			if a, ok := table.First(alerts.Open(v, v.Owners(policy.RunRead, ""), "")); ok {
 				out.LatestAlert = new(showAlert(v, a))

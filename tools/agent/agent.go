@@ -26,6 +26,7 @@ func Table(o *office.Office) kit.Table {
 		accountTools(o),
 		mailTools(o),
 		chatTools(o),
+		taskTools(o),
 		notificationTools(),
 		approvalTools(o),
 		invitationTools(o),

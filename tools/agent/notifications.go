@@ -13,6 +13,7 @@ import (
 	"github.com/officed/officed/office/people"
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/office/session"
+	"github.com/officed/officed/office/tasks"
 	"github.com/officed/officed/perms"
 	"github.com/officed/officed/tools"
 	"github.com/officed/officed/tools/kit"
@@ -29,6 +30,7 @@ type Notification struct {
 	ThreadID       string              `json:"threadId,omitzero" doc:"A thread that is not a chat. It may hold several new messages."`
 	MessageID      string              `json:"messageId,omitzero" doc:"The latest mail of that thread."`
 	ApprovalID     string              `json:"approvalId,omitzero"`
+	TaskID         string              `json:"taskId,omitzero"`
 	Ref            string              `json:"ref,omitzero" doc:"The cause, for any other kind."`
 	UpdatedAt      time.Time           `json:"updatedAt"`
 }
@@ -40,6 +42,8 @@ func showNotification(n *notifications.Notification) Notification {
 		out.ChatID = n.Thread.ID
 	case mail.Kind:
 		out.ThreadID, out.MessageID = n.Thread.ID, n.Cause.Ref
+	case tasks.Kind:
+		out.TaskID = n.Thread.ID
 	case approvals.CauseKind:
 		out.ApprovalID = n.Cause.Ref
 	default:

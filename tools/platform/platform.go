@@ -36,6 +36,7 @@ func Table(o *office.Office) kit.Table {
 		setupTools(),
 		memoryTools(),
 		modelTools(o),
+		taskTools(o),
 	)}
 }
 

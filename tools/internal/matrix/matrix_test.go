@@ -137,7 +137,7 @@ func eachTool(t *testing.T, ofAgents bool, test func(t *testing.T, w *world, too
 
 // scoped lists the kinds of target that lie with an agent or its department,
 // and that no further rule hides.
-var scoped = []string{"agent", "department", "run", "approval", "window", "alert", "proposal"}
+var scoped = []string{"agent", "department", "run", "approval", "window", "alert", "proposal", "task"}
 
 // reaches says whether a person's grant covers a tool's target on a side, and
 // whether grants alone settle that.

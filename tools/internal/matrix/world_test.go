@@ -119,6 +119,7 @@ func (w *world) work(t *testing.T, slug, department, text string) side {
 		"approval":   agent.Must("approval_request", args{"title": text}).Text("approvalId"),
 		"file":       agent.Must("files_text", args{"target": args{"name": text + ".txt"}, "text": text}).Text("fileId"),
 		"memory":     agent.Must("memory_write", args{"title": text, "content": text}).Text("memoryId"),
+		"task":       owner.Must("create_task", args{"title": text, "agentId": slug, "status": "in_review"}).Text("taskId"),
 		"proposal":   owner.Must("hire_propose", args{"role": "engineer", "name": slug + " " + text, "department": department}).Text("id"),
 		"invitation": owner.Must("invitations_create", args{"role": "engineer", "name": text + " " + slug, "department": department}).Text("id"),
 	}}

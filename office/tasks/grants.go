@@ -1,0 +1,76 @@
+package tasks
+
+import (
+	"errors"
+	"iter"
+	"time"
+
+	"github.com/officed/officed/internal/fault"
+	"github.com/officed/officed/internal/table"
+	"github.com/officed/officed/ledger"
+	"github.com/officed/officed/office/people"
+	"github.com/officed/officed/office/policy"
+	"github.com/officed/officed/office/session"
+	"github.com/officed/officed/perms"
+)
+
+// Authority is a right over others' tasks. It never reaches its holder's own
+// work, nor takes a person beyond the scope of their roles.
+type Authority string
+
+const (
+	// WorkTransition lets its holder make any move, acceptance included. An
+	// agent that has it sees every task, and may reassign it.
+	WorkTransition Authority = "WORK_TRANSITION"
+	// ReviewDecide lets its holder accept work or send it back. An agent that
+	// has it sees every task that is in review.
+	ReviewDecide Authority = "REVIEW_DECIDE"
+)
+
+// Grant is one account's hold of an authority.
+type Grant struct {
+	Account   people.ID `json:"account"`
+	Authority Authority `json:"authority"`
+	By        people.ID `json:"by"`
+	Issued    time.Time `json:"issued"`
+}
+
+func grantKey(account people.ID, a Authority) string { return table.Key(string(account), string(a)) }
+
+var grants = table.New("tasks.grants", func(g *Grant) string { return grantKey(g.Account, g.Authority) })
+
+func holds(v *session.View, a Authority) bool { return grants.Has(v, grantKey(v.MyID(), a)) }
+
+// Grants yields the grants in force, behind a position.
+func Grants(r ledger.Reader, after string) iter.Seq2[string, *Grant] {
+	return grants.Scan(r, table.Under("").From(after))
+}
+
+// SetGrant issues or withdraws a grant, and reports whether that changed
+// anything. The caller checks the right to do so.
+func SetGrant(tx *session.Tx, to *people.Account, a Authority, granted bool) (bool, error) {
+	key, action := grantKey(to.ID, a), "grant.withdrawn"
+	switch {
+	case grants.Has(tx, key) == granted:
+		return false, nil
+	case granted && to.Kind == people.Human && !tx.PersonCan(to.ID, policy.TasksWrite, perms.Anywhere()):
+		return false, fault.New(fault.Invalid, "member: %s cannot change tasks, so a grant would do nothing", to.Handle).
+			Advise("Give them the role %s first.", policy.Member)
+	case granted:
+		grants.Put(tx.Store, &Grant{to.ID, a, tx.MyID(), tx.Now()})
+		action = "grant.issued"
+	default:
+		grants.Delete(tx.Store, key)
+	}
+	tx.Record(action, to.Actor(), struct {
+		Authority Authority `json:"authority"`
+	}{a})
+	return true, nil
+}
+
+// Retire withdraws a removed account's grants. Its tasks and comments stay.
+func Retire(tx *session.Tx, gone *people.Account) error {
+	_, first := SetGrant(tx, gone, WorkTransition, false)
+	_, second := SetGrant(tx, gone, ReviewDecide, false)
+	return errors.Join(first, second)
+}

@@ -1,0 +1,183 @@
+package tasks
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+
+	"github.com/officed/officed/internal/table"
+	"github.com/officed/officed/office/people"
+	"github.com/officed/officed/office/policy"
+	"github.com/officed/officed/office/session"
+)
+
+// shelf is a set of tasks that a reader sees either whole or not at all. Each
+// index holds a task once for each shelf that it is on, and a reader's shelves
+// never overlap, so no list or count has to skip what is hidden.
+type shelf string
+
+const everything shelf = ""
+
+func assignedTo(id people.ID) shelf { return shelf("a" + id) }
+
+// leftWith holds the tasks without an assignee whose home is an account.
+func leftWith(id people.ID) shelf { return shelf("u" + id) }
+
+// delegatedBy holds the tasks that an account created and that lie elsewhere.
+func delegatedBy(id people.ID) shelf { return shelf("d" + id) }
+
+func (t *Task) shelves() []shelf {
+	shelves := []shelf{everything, leftWith(t.Home)}
+	if t.Assignee != "" {
+		shelves[1] = assignedTo(t.Assignee)
+	}
+	if t.ByAgent && t.Creator != t.Home {
+		shelves = append(shelves, delegatedBy(t.Creator))
+	}
+	return shelves
+}
+
+// reach is the shelves that a reader sees.
+type reach struct {
+	shelves []shelf
+	// reviews adds all tasks that are in review.
+	reviews bool
+}
+
+func reachOf(v *session.View) reach {
+	me := v.MyID()
+	if v.IsAgent() {
+		if holds(v, WorkTransition) {
+			return reach{shelves: []shelf{everything}}
+		}
+		return reach{[]shelf{assignedTo(me), leftWith(me), delegatedBy(me)}, holds(v, ReviewDecide)}
+	}
+	shelves := []shelf{leftWith(me)}
+	for _, id := range v.Owners(policy.TasksRead, "") {
+		if id == session.Everyone {
+			return reach{shelves: []shelf{everything}}
+		}
+		shelves = append(shelves, assignedTo(id), leftWith(id))
+	}
+	return reach{shelves: shelves}
+}
+
+// in returns the shelves to read for a status, or for any if it is empty, and
+// for one assignee or any. They may hold more than was asked for.
+func (r reach) in(status Status, assignee people.ID) []shelf {
+	shelves := r.shelves
+	if r.reviews && (status == InReview || status == "") {
+		shelves = []shelf{everything}
+	}
+	switch {
+	case assignee == "":
+		return shelves
+	case shelves[0] == everything, slices.Contains(shelves, assignedTo(assignee)):
+		return []shelf{assignedTo(assignee)}
+	}
+	return shelves[len(shelves)-1:] // what an agent has delegated
+}
+
+// columns is keyed by shelf, label or none, status, priority and rank.
+var columns = tasks.Index("columns", func(t *Task) (keys []string) {
+	for _, s := range t.shelves() {
+		for _, label := range append([]string{""}, t.Labels...) {
+			keys = append(keys, table.Key(string(s), label, string(t.Status), string(t.Priority), table.Number(t.Rank)))
+		}
+	}
+	return keys
+})
+
+// Filter narrows a list. Its zero value lets all through.
+type Filter struct {
+	// Assignee is an agent's account id or slug.
+	Assignee string
+	Status   Status
+	Priority Priority
+	Label    string
+	// Search holds words that must each begin a word of the title or the description.
+	Search string
+}
+
+func (f Filter) prefixes(status Status, shelves ...shelf) (prefixes []string) {
+	for _, s := range shelves {
+		for _, p := range Priorities() {
+			if f.Priority == "" || f.Priority == p {
+				prefixes = append(prefixes, table.Key(string(s), f.Label, string(status), string(p)))
+			}
+		}
+	}
+	return prefixes
+}
+
+// listing is a filter as it applies to one reader.
+type listing struct {
+	Filter
+	v        *session.View
+	reach    reach
+	assignee people.ID
+	terms    []string
+}
+
+func (l *listing) columns() table.Query {
+	var prefixes []string
+	for _, status := range Statuses() {
+		if l.Status == "" || l.Status == status {
+			prefixes = append(prefixes, l.prefixes(status, l.reach.in(status, l.assignee)...)...)
+		}
+	}
+	return table.Under(prefixes...).Backward()
+}
+
+func (l *listing) matches(t *Task) bool {
+	return cmp.Or(l.assignee, t.Assignee) == t.Assignee && cmp.Or(l.Status, t.Status) == t.Status && cmp.Or(l.Priority, t.Priority) == t.Priority &&
+		(l.Label == "" || slices.Contains(t.Labels, l.Label)) &&
+		(len(l.terms) == 0 || MayRead(l.v, t) && mentions(t, BriefOf(l.v, t), l.terms))
+}
+
+// maxMisses bounds the tasks that one page reads in vain.
+const maxMisses = 1000
+
+// List returns a page of the tasks that the actor may see, as show presents
+// them: in the board's order from the top, or for a search newest first. A page
+// that has used up its work is short, and has a cursor.
+func List[Item any](v *session.View, f Filter, limit int, cursor string, show func(*Task) Item) (items []Item, next string, err error) {
+	f.Label = cleanLabel(f.Label)
+	l := &listing{Filter: f, v: v, reach: reachOf(v)}
+	if f.Assignee != "" {
+		if l.assignee = agentNamed(v, f.Assignee); l.assignee == "" || !v.Can(policy.TasksRead, v.TargetOf(l.assignee)) {
+			return nil, "", errNoAgent
+		}
+	}
+	if l.terms, err = terms(f.Search); err != nil {
+		return nil, "", err
+	}
+	page := session.Page{Query: table.Key("tasks", string(l.assignee), string(f.Status), string(f.Priority), f.Label, f.Search), Limit: limit, Cursor: cursor}
+	var stopped string
+	items, next, err = session.Paginate(v, page, func(after string) iter.Seq2[string, *Task] {
+		return func(yield func(string, *Task) bool) {
+			misses := 0
+			for position, id := range l.candidates(after) {
+				if t, ok := Get(v, id); ok && l.matches(t) {
+					if !yield(position, t) {
+						return
+					}
+				} else if misses++; misses == maxMisses {
+					stopped = position
+					return
+				}
+			}
+		}
+	}, show)
+	if stopped != "" {
+		next = v.CursorAt(page, stopped)
+	}
+	return items, next, err
+}
+
+func (l *listing) candidates(after string) iter.Seq2[string, ID] {
+	if len(l.terms) > 0 {
+		return l.search(after)
+	}
+	return columns.Keys(l.v, l.columns().From(after))
+}
