@@ -76,7 +76,7 @@ func (s *Site) chatRoutes() {
 
 // addOthers joins the members that were typed to those that were ticked.
 func addOthers(in args, fields url.Values) error {
-	in["members"] = items(slices.Concat(fields["members"], fields["_others"]))
+	in["members"] = items(slices.Concat(fields["_agents"], fields["members"]))
 	return nil
 }
 

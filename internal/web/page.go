@@ -91,11 +91,11 @@ func (s *Site) show(w http.ResponseWriter, r *http.Request, caller tools.Caller,
 	v := s.newView(located, caller)
 	v.failed, v.Result = failed, result
 	var data any
-	if err := cmp.Or(v.err, s.gate.Page(r.Context(), caller, p.name, func(reads *tools.Page) (err error) {
+	if err := s.gate.Page(r.Context(), caller, p.name, func(reads *tools.Page) (err error) {
 		v.call = reads.Call
 		data, err = v.load(p)
 		return err
-	})); err != nil {
+	}); err != nil {
 		s.refuse(w, r, err)
 		return
 	}

@@ -27,6 +27,12 @@ func TestAViewIsOneEntryNamedForWhatItShows(t *testing.T) {
 	}
 }
 
+func TestAMissingPageKeepsTheSidebar(t *testing.T) {
+	w := visitAs(t, officetest.New(t, officetest.Options{}), officetest.Viewer).get("/agents/nobody")
+	assert.Equal(t, http.StatusNotFound, w.Code)
+	assert.Contains(t, w.Body.String(), `id="sidebar"`)
+}
+
 func TestProgramsGetJSONWhereThereIsNothing(t *testing.T) {
 	v := newVisitor(t, officetest.New(t, officetest.Options{}))
 	for path, accept := range map[string]string{
@@ -125,7 +131,7 @@ func TestEachFormOfADeskDoesItsJob(t *testing.T) {
 	shows(landing(request, request+"/cancel"), ">Cancelled<")
 	assert.Regexp(t, "^/proposals/[0-9a-f-]{36}$", landing(desk, desk+"/retire"))
 
-	group := landing("/chats", "/chats", "members", "ext", "_others", "far, member@example.com")
+	group := landing("/chats", "/chats", "_agents", "ext", "members", "far, member@example.com")
 	shows(landing(group, group+"/add", "members", "bo"), "@bo")
 	shows(landing(group, group+"/post", "text", "Hello *all*"), "<em>all</em>")
 	shows(landing(group, group+"/leave"), "You have left")

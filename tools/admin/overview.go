@@ -166,6 +166,9 @@ type LedgerHealth struct {
 	Anchored uint64 `json:"anchored" doc:"How many of them the newest signed anchor vouches for."`
 }
 
+// Unanchored returns how many entries came after the newest anchor.
+func (h LedgerHealth) Unanchored() uint64 { return h.Entries - h.Anchored }
+
 func ledgerHealth(o *office.Office) kit.Declaration {
 	return kit.Tool[kit.None, LedgerHealth]{
 		Name:        "ledger_health",

@@ -41,7 +41,7 @@ func launch(t *testing.T, url string) *browser {
 	go func() {
 		defer close(heard)
 		for m, err := range console {
-			if err == nil && m.Type == "error" && !strings.HasPrefix(m.Text, "Failed to load resource") {
+			if err == nil && (m.Type == chromedp.ConsoleError || m.Type == chromedp.ConsoleException) && !strings.HasPrefix(m.Text, "Failed to load resource") {
 				t.Errorf("the console at %s says: %s", m.URL, m.Text)
 			}
 		}
