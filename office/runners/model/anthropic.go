@@ -72,7 +72,7 @@ func anthropicAnswer(reply *anthropic.Message, args map[int64][]byte) answer {
 func anthropicParams(q query) anthropic.MessageNewParams {
 	cached := anthropic.NewCacheControlEphemeralParam()
 	params := anthropic.MessageNewParams{
-		Model: anthropic.Model(q.model.ID), MaxTokens: int64(q.output),
+		Model: q.model.ID, MaxTokens: int64(q.output),
 		System: []anthropic.TextBlockParam{{Text: q.system, CacheControl: cached}},
 	}
 	for _, t := range q.tools {
