@@ -308,7 +308,7 @@ func (t AdminTools) FilesUpload(ctx context.Context, in AdminFilesUploadInput, c
 	return upload[AdminFile](ctx, t.c, Request{Table: "admin", Tool: "files_upload", Args: in, Content: content})
 }
 
-// Inbox calls inbox. Counts and lists the approvals, alerts and proposals that wait for you, and says whether the office is paused or its policy invalid.
+// Inbox calls inbox. Counts and lists the approvals, alerts, proposals and tasks in review that wait for you, and says whether the office is paused or its policy invalid.
 //
 // Requires: account.manage
 func (t AdminTools) Inbox(ctx context.Context, in AdminInboxInput) (AdminInbox, error) {
@@ -686,6 +686,34 @@ func (t AdminTools) SpendReport(ctx context.Context, in AdminSpendReportInput) (
 	return invoke[AdminSpend](ctx, t.c, Request{Table: "admin", Tool: "spend_report", Args: in, Read: true})
 }
 
+// TaskCounts calls task_counts. Counts the tasks that you may see in each column of the board.
+//
+// Requires: tasks.read
+func (t AdminTools) TaskCounts(ctx context.Context, in AdminTaskCountsInput) (AdminTaskCounts, error) {
+	return invoke[AdminTaskCounts](ctx, t.c, Request{Table: "admin", Tool: "task_counts", Args: in, Read: true})
+}
+
+// TaskEvidenceDownload calls task_evidence_download. Streams a file of a task, as it was when it was attached. Close the stream.
+//
+// Requires: tasks.read
+func (t AdminTools) TaskEvidenceDownload(ctx context.Context, in AdminTaskEvidenceDownloadInput) (AdminTaskEvidenceStream, io.ReadCloser, error) {
+	return download[AdminTaskEvidenceStream](ctx, t.c, Request{Table: "admin", Tool: "task_evidence_download", Args: in, Read: true})
+}
+
+// TaskEvidenceRemove calls task_evidence_remove. Takes a file off a task. The file that it was attached from stays.
+//
+// Requires: tasks.review
+func (t AdminTools) TaskEvidenceRemove(ctx context.Context, in AdminTaskEvidenceRemoveInput) (AdminDone, error) {
+	return invoke[AdminDone](ctx, t.c, Request{Table: "admin", Tool: "task_evidence_remove", Args: in})
+}
+
+// TaskGet calls task_get. Shows a task with its texts whole, a page of its discussion, and what you may do with it.
+//
+// Requires: tasks.read
+func (t AdminTools) TaskGet(ctx context.Context, in AdminTaskGetInput) (AdminWholeTask, error) {
+	return invoke[AdminWholeTask](ctx, t.c, Request{Table: "admin", Tool: "task_get", Args: in, Read: true})
+}
+
 // TemplatesList calls templates_list. Lists the roles that an agent can be hired into, with what each can do.
 //
 // Requires: proposal.read
@@ -963,6 +991,176 @@ type AdminApprovalCancelInput struct {
 type AdminApprovalGetInput struct {
 	// The approval's id. (required; at most 64 characters)
 	ID string `json:"id"`
+}
+
+// AdminBoardRelatedTask is a result, or a part of one.
+type AdminBoardRelatedTask struct {
+	TaskID string `json:"taskId"`
+	Title  string `json:"title"`
+	Status string `json:"status"`
+	// Its assignee.
+	Slug string `json:"slug,omitzero"`
+}
+
+// AdminBoardTask is a result, or a part of one.
+type AdminBoardTask struct {
+	TaskID string `json:"taskId"`
+	// For expectedVersion.
+	Version  int      `json:"version"`
+	Title    string   `json:"title"`
+	Status   string   `json:"status"`
+	Priority string   `json:"priority"`
+	Labels   []string `json:"labels"`
+	DueDate  string   `json:"dueDate,omitzero"`
+	Overdue  bool     `json:"overdue,omitzero"`
+	// The assignee.
+	AgentID string `json:"agentId,omitzero"`
+	Slug    string `json:"slug,omitzero"`
+	// The assignee has left, so nobody is woken.
+	AgentRemoved bool      `json:"agentRemoved,omitzero"`
+	CreatedAt    time.Time `json:"createdAt"`
+	UpdatedAt    time.Time `json:"updatedAt"`
+}
+
+// AdminBoardTaskApproval is a result, or a part of one.
+type AdminBoardTaskApproval struct {
+	ApprovalID string    `json:"approvalId"`
+	Kind       string    `json:"kind"`
+	Title      string    `json:"title"`
+	Status     string    `json:"status"`
+	CreatedAt  time.Time `json:"createdAt"`
+}
+
+// AdminBoardTaskComment is a result, or a part of one.
+type AdminBoardTaskComment struct {
+	CommentID       string `json:"commentId"`
+	ParentCommentID string `json:"parentCommentId,omitzero"`
+	// comment, reply (the end of a run), notice (a run did not succeed), or the reviews accepted and returned.
+	Kind string `json:"kind"`
+	// A person's email, or an agent's slug.
+	Author string             `json:"author"`
+	RunID  string             `json:"runId,omitzero"`
+	Body   AdminBoardTaskText `json:"body"`
+	// How many files of evidence came with it.
+	Files     int       `json:"files,omitzero"`
+	CreatedAt time.Time `json:"createdAt"`
+}
+
+// AdminBoardTaskDetail is a result, or a part of one.
+type AdminBoardTaskDetail struct {
+	TaskID string `json:"taskId"`
+	// For expectedVersion.
+	Version  int      `json:"version"`
+	Title    string   `json:"title"`
+	Status   string   `json:"status"`
+	Priority string   `json:"priority"`
+	Labels   []string `json:"labels"`
+	DueDate  string   `json:"dueDate,omitzero"`
+	Overdue  bool     `json:"overdue,omitzero"`
+	// The assignee.
+	AgentID string `json:"agentId,omitzero"`
+	Slug    string `json:"slug,omitzero"`
+	// The assignee has left, so nobody is woken.
+	AgentRemoved bool      `json:"agentRemoved,omitzero"`
+	CreatedAt    time.Time `json:"createdAt"`
+	UpdatedAt    time.Time `json:"updatedAt"`
+	// No text here is cut short, and no section here goes on.
+	Complete    bool               `json:"complete"`
+	Link        string             `json:"link,omitzero"`
+	CreatedBy   string             `json:"createdBy,omitzero"`
+	Description AdminBoardTaskText `json:"description,omitzero"`
+	// A JSON array of strings. Join its parts before you parse it.
+	AcceptanceCriteria AdminBoardTaskText     `json:"acceptanceCriteria,omitzero"`
+	Parent             *AdminBoardRelatedTask `json:"parent,omitzero"`
+	// The decision in force, however many comments followed.
+	Review   *AdminBoardTaskComment        `json:"review,omitzero"`
+	Comments *AdminBoardTaskDetailComments `json:"comments,omitzero"`
+	// Only as a section. Reviews are also among the comments.
+	Reviews   *AdminBoardTaskDetailReviews   `json:"reviews,omitzero"`
+	Evidence  *AdminBoardTaskDetailEvidence  `json:"evidence,omitzero"`
+	Approvals *AdminBoardTaskDetailApprovals `json:"approvals,omitzero"`
+	Subtasks  *AdminBoardTaskDetailSubtasks  `json:"subtasks,omitzero"`
+	BlockedBy *AdminBoardTaskDetailBlockedBy `json:"blockedBy,omitzero"`
+	Blocking  *AdminBoardTaskDetailBlocking  `json:"blocking,omitzero"`
+}
+
+// AdminBoardTaskDetailApprovals is approvals in a result, or a part of one.
+type AdminBoardTaskDetailApprovals struct {
+	Items []AdminBoardTaskApproval `json:"items"`
+	// No older item follows. Each text says for itself whether it is whole.
+	Complete   bool   `json:"complete"`
+	NextCursor string `json:"nextCursor,omitzero"`
+}
+
+// AdminBoardTaskDetailBlockedBy is blockedBy in a result, or a part of one.
+type AdminBoardTaskDetailBlockedBy struct {
+	Items []AdminBoardRelatedTask `json:"items"`
+	// No older item follows. Each text says for itself whether it is whole.
+	Complete   bool   `json:"complete"`
+	NextCursor string `json:"nextCursor,omitzero"`
+}
+
+// AdminBoardTaskDetailBlocking is blocking in a result, or a part of one.
+type AdminBoardTaskDetailBlocking struct {
+	Items []AdminBoardRelatedTask `json:"items"`
+	// No older item follows. Each text says for itself whether it is whole.
+	Complete   bool   `json:"complete"`
+	NextCursor string `json:"nextCursor,omitzero"`
+}
+
+// AdminBoardTaskDetailComments is comments in a result, or a part of one.
+type AdminBoardTaskDetailComments struct {
+	Items []AdminBoardTaskComment `json:"items"`
+	// No older item follows. Each text says for itself whether it is whole.
+	Complete   bool   `json:"complete"`
+	NextCursor string `json:"nextCursor,omitzero"`
+}
+
+// AdminBoardTaskDetailEvidence is evidence in a result, or a part of one.
+type AdminBoardTaskDetailEvidence struct {
+	Items []AdminBoardTaskEvidence `json:"items"`
+	// No older item follows. Each text says for itself whether it is whole.
+	Complete   bool   `json:"complete"`
+	NextCursor string `json:"nextCursor,omitzero"`
+}
+
+// AdminBoardTaskDetailReviews is reviews in a result, or a part of one.
+type AdminBoardTaskDetailReviews struct {
+	Items []AdminBoardTaskComment `json:"items"`
+	// No older item follows. Each text says for itself whether it is whole.
+	Complete   bool   `json:"complete"`
+	NextCursor string `json:"nextCursor,omitzero"`
+}
+
+// AdminBoardTaskDetailSubtasks is subtasks in a result, or a part of one.
+type AdminBoardTaskDetailSubtasks struct {
+	Items []AdminBoardRelatedTask `json:"items"`
+	// No older item follows. Each text says for itself whether it is whole.
+	Complete   bool   `json:"complete"`
+	NextCursor string `json:"nextCursor,omitzero"`
+}
+
+// AdminBoardTaskEvidence is a result, or a part of one.
+type AdminBoardTaskEvidence struct {
+	EvidenceID  string    `json:"evidenceId"`
+	CommentID   string    `json:"commentId"`
+	Name        string    `json:"name"`
+	ContentType string    `json:"contentType"`
+	Size        int64     `json:"size"`
+	AddedBy     string    `json:"addedBy"`
+	AddedAt     time.Time `json:"addedAt"`
+}
+
+// AdminBoardTaskText is a result, or a part of one.
+type AdminBoardTaskText struct {
+	Text string `json:"text"`
+	// Nothing follows this part.
+	Complete bool `json:"complete"`
+	// Of the whole text, in code points.
+	Length int `json:"length"`
+	// Where to read on.
+	NextOffset *int `json:"nextOffset,omitzero"`
+	Revision   int  `json:"revision"`
 }
 
 // AdminBrowserSignOutInput is the input of browser_sign_out.
@@ -1621,9 +1819,11 @@ type AdminInbox struct {
 	// Those that you may dismiss.
 	Alerts AdminInboxAlerts `json:"alerts"`
 	// Those that you may merge, and offers of ownership to you.
-	Proposals     AdminInboxProposals `json:"proposals"`
-	Paused        bool                `json:"paused"`
-	PolicyInvalid bool                `json:"policy_invalid"`
+	Proposals AdminInboxProposals `json:"proposals"`
+	// Those in review that you may accept.
+	Tasks         AdminInboxTasks `json:"tasks"`
+	Paused        bool            `json:"paused"`
+	PolicyInvalid bool            `json:"policy_invalid"`
 	// The newest that you may see.
 	LatestAlert *AdminAlert `json:"latest_alert,omitzero"`
 }
@@ -1650,6 +1850,12 @@ type AdminInboxInput struct {
 type AdminInboxProposals struct {
 	Count int             `json:"count"`
 	Items []AdminProposal `json:"items"`
+}
+
+// AdminInboxTasks is tasks in a result, or a part of one.
+type AdminInboxTasks struct {
+	Count int              `json:"count"`
+	Items []AdminBoardTask `json:"items"`
 }
 
 // AdminInvitation is a result, or a part of one.
@@ -2604,6 +2810,47 @@ type AdminStaffer struct {
 	BudgetTodayUSD float64 `json:"budget_today_usd"`
 }
 
+// AdminTaskCounts is a result, or a part of one.
+type AdminTaskCounts struct {
+	ByStatus map[string]int `json:"by_status"`
+}
+
+// AdminTaskCountsInput is the input of task_counts.
+type AdminTaskCountsInput struct{}
+
+// AdminTaskEvidenceDownloadInput is the input of task_evidence_download.
+type AdminTaskEvidenceDownloadInput struct {
+	// The task's id. (required; 1 to 64 characters)
+	TaskID string `json:"task_id"`
+	// The evidence's id. (required; at most 64 characters)
+	EvidenceID string `json:"evidence_id"`
+}
+
+// AdminTaskEvidenceRemoveInput is the input of task_evidence_remove.
+type AdminTaskEvidenceRemoveInput struct {
+	// The task's id. (required; 1 to 64 characters)
+	TaskID string `json:"task_id"`
+	// The evidence's id. (required; at most 64 characters)
+	EvidenceID string `json:"evidence_id"`
+	// A new UUID. The same request sent again under it applies once. (at most 128 characters)
+	OperationID string `json:"operation_id,omitzero"`
+}
+
+// AdminTaskEvidenceStream is a result, or a part of one.
+type AdminTaskEvidenceStream struct {
+	Name string `json:"name"`
+}
+
+// AdminTaskGetInput is the input of task_get.
+type AdminTaskGetInput struct {
+	// The task's id. (required; 1 to 64 characters)
+	TaskID string `json:"task_id"`
+	// The most items to return. (1 to 200; default 50)
+	Limit int `json:"limit,omitzero"`
+	// The next_cursor of the page before. (at most 2048 characters)
+	Cursor string `json:"cursor,omitzero"`
+}
+
 // AdminTemplate is a result, or a part of one.
 type AdminTemplate struct {
 	ID              string                    `json:"id"`
@@ -2693,6 +2940,18 @@ type AdminWebhookSetInput struct {
 	URL string `json:"url"`
 	// A new UUID. The same request sent again under it applies once. (at most 128 characters)
 	OperationID string `json:"operation_id,omitzero"`
+}
+
+// AdminWholeTask is a result, or a part of one.
+type AdminWholeTask struct {
+	// As read_task gives it, with no text cut short.
+	Task     AdminBoardTaskDetail `json:"task"`
+	Criteria []string             `json:"criteria"`
+	// The assignee's queued or running run on it.
+	LiveRun           string `json:"live_run,omitzero"`
+	MayChange         bool   `json:"may_change"`
+	MayAccept         bool   `json:"may_accept"`
+	MayRemoveEvidence bool   `json:"may_remove_evidence"`
 }
 
 // AdminWindow is a result, or a part of one.

@@ -457,6 +457,55 @@ func (t AgentTools) ProfileUpdate(ctx context.Context, in AgentProfileUpdateInpu
 	return invoke[AgentProfile](ctx, t.c, Request{Table: "agent", Tool: "profile_update", Args: in})
 }
 
+// TasksComment calls tasks_comment. Adds a comment, and wakes the assignee. If this task started your run, just reply: the office posts that there.
+//
+// Requires: tasks.write
+func (t AgentTools) TasksComment(ctx context.Context, in AgentTasksCommentInput) (AgentBoardTaskChanged, error) {
+	return invoke[AgentBoardTaskChanged](ctx, t.c, Request{Table: "agent", Tool: "tasks_comment", Args: in})
+}
+
+// TasksCreate calls tasks_create. Adds a task, and wakes its assignee. To be woken when it is closed, put it in your own task's blockedBy.
+//
+// Requires: tasks.create
+func (t AgentTools) TasksCreate(ctx context.Context, in AgentTasksCreateInput) (AgentBoardTaskChanged, error) {
+	return invoke[AgentBoardTaskChanged](ctx, t.c, Request{Table: "agent", Tool: "tasks_create", Args: in})
+}
+
+// TasksEvidence calls tasks_evidence. Gives a file of evidence that is UTF-8 text of at most 262,144 bytes.
+//
+// Requires: tasks.read
+func (t AgentTools) TasksEvidence(ctx context.Context, in AgentTasksEvidenceInput) (AgentTaskEvidenceText, error) {
+	return invoke[AgentTaskEvidenceText](ctx, t.c, Request{Table: "agent", Tool: "tasks_evidence", Args: in, Read: true})
+}
+
+// TasksList calls tasks_list. Lists your tasks, those that you created, and any that a grant lets you review.
+//
+// Requires: tasks.read
+func (t AgentTools) TasksList(ctx context.Context, in AgentTasksListInput) (AgentBoardTaskList, error) {
+	return invoke[AgentBoardTaskList](ctx, t.c, Request{Table: "agent", Tool: "tasks_list", Args: in, Read: true})
+}
+
+// TasksRead calls tasks_read. Shows a task and its newest discussion, or a page of one section. Finish a text that is not complete with tasks_read_text.
+//
+// Requires: tasks.read
+func (t AgentTools) TasksRead(ctx context.Context, in AgentTasksReadInput) (AgentBoardTaskDetail, error) {
+	return invoke[AgentBoardTaskDetail](ctx, t.c, Request{Table: "agent", Tool: "tasks_read", Args: in, Read: true})
+}
+
+// TasksReadText calls tasks_read_text. Gives a task's field or comment from a code point on.
+//
+// Requires: tasks.read
+func (t AgentTools) TasksReadText(ctx context.Context, in AgentTasksReadTextInput) (AgentBoardTaskTextPart, error) {
+	return invoke[AgentBoardTaskTextPart](ctx, t.c, Request{Table: "agent", Tool: "tasks_read_text", Args: in, Read: true})
+}
+
+// TasksUpdate calls tasks_update. Changes the fields that you give. Submit finished work with status in_review and its evidence: you cannot accept your own.
+//
+// Requires: tasks.write
+func (t AgentTools) TasksUpdate(ctx context.Context, in AgentTasksUpdateInput) (AgentBoardTaskChanged, error) {
+	return invoke[AgentBoardTaskChanged](ctx, t.c, Request{Table: "agent", Tool: "tasks_update", Args: in})
+}
+
 // WorkplaceBillingStatus calls workplace_billing_status. Shows today's spend against your budget and the office's, and the allowances for storage and outbound mail. There are no payments.
 //
 // Requires: account.read
@@ -642,6 +691,223 @@ type AgentBilling struct {
 	StorageBytes AgentAllowance `json:"storageBytes"`
 	// The whole office's emails to outside addresses today.
 	OutboundMail AgentAllowance `json:"outboundMail"`
+}
+
+// AgentBoardRelatedTask is a result, or a part of one.
+type AgentBoardRelatedTask struct {
+	TaskID string `json:"taskId"`
+	Title  string `json:"title"`
+	Status string `json:"status"`
+	// Its assignee.
+	Slug string `json:"slug,omitzero"`
+}
+
+// AgentBoardTask is a result, or a part of one.
+type AgentBoardTask struct {
+	TaskID string `json:"taskId"`
+	// For expectedVersion.
+	Version  int      `json:"version"`
+	Title    string   `json:"title"`
+	Status   string   `json:"status"`
+	Priority string   `json:"priority"`
+	Labels   []string `json:"labels"`
+	DueDate  string   `json:"dueDate,omitzero"`
+	Overdue  bool     `json:"overdue,omitzero"`
+	// The assignee.
+	AgentID string `json:"agentId,omitzero"`
+	Slug    string `json:"slug,omitzero"`
+	// The assignee has left, so nobody is woken.
+	AgentRemoved bool      `json:"agentRemoved,omitzero"`
+	CreatedAt    time.Time `json:"createdAt"`
+	UpdatedAt    time.Time `json:"updatedAt"`
+}
+
+// AgentBoardTaskApproval is a result, or a part of one.
+type AgentBoardTaskApproval struct {
+	ApprovalID string    `json:"approvalId"`
+	Kind       string    `json:"kind"`
+	Title      string    `json:"title"`
+	Status     string    `json:"status"`
+	CreatedAt  time.Time `json:"createdAt"`
+}
+
+// AgentBoardTaskChanged is a result, or a part of one.
+type AgentBoardTaskChanged struct {
+	TaskID string `json:"taskId"`
+	// For expectedVersion.
+	Version  int      `json:"version"`
+	Title    string   `json:"title"`
+	Status   string   `json:"status"`
+	Priority string   `json:"priority"`
+	Labels   []string `json:"labels"`
+	DueDate  string   `json:"dueDate,omitzero"`
+	Overdue  bool     `json:"overdue,omitzero"`
+	// The assignee.
+	AgentID string `json:"agentId,omitzero"`
+	Slug    string `json:"slug,omitzero"`
+	// The assignee has left, so nobody is woken.
+	AgentRemoved bool      `json:"agentRemoved,omitzero"`
+	CreatedAt    time.Time `json:"createdAt"`
+	UpdatedAt    time.Time `json:"updatedAt"`
+	// The comment or review that the call left.
+	CommentID string `json:"commentId,omitzero"`
+	// Absent if there was nobody to wake, or no cause.
+	Wake AgentTasksWake `json:"wake,omitzero"`
+}
+
+// AgentBoardTaskComment is a result, or a part of one.
+type AgentBoardTaskComment struct {
+	CommentID       string `json:"commentId"`
+	ParentCommentID string `json:"parentCommentId,omitzero"`
+	// comment, reply (the end of a run), notice (a run did not succeed), or the reviews accepted and returned.
+	Kind string `json:"kind"`
+	// A person's email, or an agent's slug.
+	Author string             `json:"author"`
+	RunID  string             `json:"runId,omitzero"`
+	Body   AgentBoardTaskText `json:"body"`
+	// How many files of evidence came with it.
+	Files     int       `json:"files,omitzero"`
+	CreatedAt time.Time `json:"createdAt"`
+}
+
+// AgentBoardTaskDetail is a result, or a part of one.
+type AgentBoardTaskDetail struct {
+	TaskID string `json:"taskId"`
+	// For expectedVersion.
+	Version  int      `json:"version"`
+	Title    string   `json:"title"`
+	Status   string   `json:"status"`
+	Priority string   `json:"priority"`
+	Labels   []string `json:"labels"`
+	DueDate  string   `json:"dueDate,omitzero"`
+	Overdue  bool     `json:"overdue,omitzero"`
+	// The assignee.
+	AgentID string `json:"agentId,omitzero"`
+	Slug    string `json:"slug,omitzero"`
+	// The assignee has left, so nobody is woken.
+	AgentRemoved bool      `json:"agentRemoved,omitzero"`
+	CreatedAt    time.Time `json:"createdAt"`
+	UpdatedAt    time.Time `json:"updatedAt"`
+	// No text here is cut short, and no section here goes on.
+	Complete    bool               `json:"complete"`
+	Link        string             `json:"link,omitzero"`
+	CreatedBy   string             `json:"createdBy,omitzero"`
+	Description AgentBoardTaskText `json:"description,omitzero"`
+	// A JSON array of strings. Join its parts before you parse it.
+	AcceptanceCriteria AgentBoardTaskText     `json:"acceptanceCriteria,omitzero"`
+	Parent             *AgentBoardRelatedTask `json:"parent,omitzero"`
+	// The decision in force, however many comments followed.
+	Review   *AgentBoardTaskComment        `json:"review,omitzero"`
+	Comments *AgentBoardTaskDetailComments `json:"comments,omitzero"`
+	// Only as a section. Reviews are also among the comments.
+	Reviews   *AgentBoardTaskDetailReviews   `json:"reviews,omitzero"`
+	Evidence  *AgentBoardTaskDetailEvidence  `json:"evidence,omitzero"`
+	Approvals *AgentBoardTaskDetailApprovals `json:"approvals,omitzero"`
+	Subtasks  *AgentBoardTaskDetailSubtasks  `json:"subtasks,omitzero"`
+	BlockedBy *AgentBoardTaskDetailBlockedBy `json:"blockedBy,omitzero"`
+	Blocking  *AgentBoardTaskDetailBlocking  `json:"blocking,omitzero"`
+}
+
+// AgentBoardTaskDetailApprovals is approvals in a result, or a part of one.
+type AgentBoardTaskDetailApprovals struct {
+	Items []AgentBoardTaskApproval `json:"items"`
+	// No older item follows. Each text says for itself whether it is whole.
+	Complete   bool   `json:"complete"`
+	NextCursor string `json:"nextCursor,omitzero"`
+}
+
+// AgentBoardTaskDetailBlockedBy is blockedBy in a result, or a part of one.
+type AgentBoardTaskDetailBlockedBy struct {
+	Items []AgentBoardRelatedTask `json:"items"`
+	// No older item follows. Each text says for itself whether it is whole.
+	Complete   bool   `json:"complete"`
+	NextCursor string `json:"nextCursor,omitzero"`
+}
+
+// AgentBoardTaskDetailBlocking is blocking in a result, or a part of one.
+type AgentBoardTaskDetailBlocking struct {
+	Items []AgentBoardRelatedTask `json:"items"`
+	// No older item follows. Each text says for itself whether it is whole.
+	Complete   bool   `json:"complete"`
+	NextCursor string `json:"nextCursor,omitzero"`
+}
+
+// AgentBoardTaskDetailComments is comments in a result, or a part of one.
+type AgentBoardTaskDetailComments struct {
+	Items []AgentBoardTaskComment `json:"items"`
+	// No older item follows. Each text says for itself whether it is whole.
+	Complete   bool   `json:"complete"`
+	NextCursor string `json:"nextCursor,omitzero"`
+}
+
+// AgentBoardTaskDetailEvidence is evidence in a result, or a part of one.
+type AgentBoardTaskDetailEvidence struct {
+	Items []AgentBoardTaskEvidence `json:"items"`
+	// No older item follows. Each text says for itself whether it is whole.
+	Complete   bool   `json:"complete"`
+	NextCursor string `json:"nextCursor,omitzero"`
+}
+
+// AgentBoardTaskDetailReviews is reviews in a result, or a part of one.
+type AgentBoardTaskDetailReviews struct {
+	Items []AgentBoardTaskComment `json:"items"`
+	// No older item follows. Each text says for itself whether it is whole.
+	Complete   bool   `json:"complete"`
+	NextCursor string `json:"nextCursor,omitzero"`
+}
+
+// AgentBoardTaskDetailSubtasks is subtasks in a result, or a part of one.
+type AgentBoardTaskDetailSubtasks struct {
+	Items []AgentBoardRelatedTask `json:"items"`
+	// No older item follows. Each text says for itself whether it is whole.
+	Complete   bool   `json:"complete"`
+	NextCursor string `json:"nextCursor,omitzero"`
+}
+
+// AgentBoardTaskEvidence is a result, or a part of one.
+type AgentBoardTaskEvidence struct {
+	EvidenceID  string    `json:"evidenceId"`
+	CommentID   string    `json:"commentId"`
+	Name        string    `json:"name"`
+	ContentType string    `json:"contentType"`
+	Size        int64     `json:"size"`
+	AddedBy     string    `json:"addedBy"`
+	AddedAt     time.Time `json:"addedAt"`
+}
+
+// AgentBoardTaskList is a result, or a part of one.
+type AgentBoardTaskList struct {
+	Items []AgentBoardTask `json:"items"`
+	// Absent on the last page. A short page may have one.
+	NextCursor string `json:"nextCursor,omitzero"`
+}
+
+// AgentBoardTaskText is a result, or a part of one.
+type AgentBoardTaskText struct {
+	Text string `json:"text"`
+	// Nothing follows this part.
+	Complete bool `json:"complete"`
+	// Of the whole text, in code points.
+	Length int `json:"length"`
+	// Where to read on.
+	NextOffset *int `json:"nextOffset,omitzero"`
+	Revision   int  `json:"revision"`
+}
+
+// AgentBoardTaskTextPart is a result, or a part of one.
+type AgentBoardTaskTextPart struct {
+	TaskID    string `json:"taskId"`
+	Field     string `json:"field"`
+	CommentID string `json:"commentId,omitzero"`
+	Offset    int    `json:"offset"`
+	Text      string `json:"text"`
+	// Nothing follows this part.
+	Complete bool `json:"complete"`
+	// Of the whole text, in code points.
+	Length int `json:"length"`
+	// Where to read on.
+	NextOffset *int `json:"nextOffset,omitzero"`
+	Revision   int  `json:"revision"`
 }
 
 // AgentBudget is a result, or a part of one.
@@ -1861,6 +2127,7 @@ type AgentNotification struct {
 	// The latest mail of that thread.
 	MessageID  string `json:"messageId,omitzero"`
 	ApprovalID string `json:"approvalId,omitzero"`
+	TaskID     string `json:"taskId,omitzero"`
 	// The cause, for any other kind.
 	Ref       string    `json:"ref,omitzero"`
 	UpdatedAt time.Time `json:"updatedAt"`
@@ -1978,6 +2245,182 @@ type AgentProfileUpdateInput struct {
 	OperationID string `json:"operationId,omitzero"`
 	// The request is not applied after this time.
 	ExpiresAt time.Time `json:"expiresAt,omitzero"`
+}
+
+// AgentTaskEvidenceText is a result, or a part of one.
+type AgentTaskEvidenceText struct {
+	EvidenceID  string    `json:"evidenceId"`
+	CommentID   string    `json:"commentId"`
+	Name        string    `json:"name"`
+	ContentType string    `json:"contentType"`
+	Size        int64     `json:"size"`
+	AddedBy     string    `json:"addedBy"`
+	AddedAt     time.Time `json:"addedAt"`
+	Text        string    `json:"text"`
+}
+
+// AgentTasksCommentInput is the input of tasks_comment.
+type AgentTasksCommentInput struct {
+	// The task's id. (required; 1 to 64 characters)
+	TaskID string `json:"taskId"`
+	// What to say, in Markdown. (required; 1 to 20000 characters)
+	Body string `json:"body"`
+	// The comment that this answers. (at most 64 characters)
+	ParentCommentID string `json:"parentCommentId,omitzero"`
+	// Ids of files to add. Whoever sees the task can read them. (at most 20 items)
+	Evidence []string `json:"evidence,omitzero"`
+	// If given, it must be your workplace's id. (at most 64 characters)
+	WorkplaceID string `json:"workplaceId,omitzero"`
+	// A new UUID. The same request sent again under it applies once. (at most 128 characters)
+	OperationID string `json:"operationId,omitzero"`
+	// The request is not applied after this time.
+	ExpiresAt time.Time `json:"expiresAt,omitzero"`
+}
+
+// AgentTasksCreateInput is the input of tasks_create.
+type AgentTasksCreateInput struct {
+	// One line. (required; 1 to 200 characters)
+	Title string `json:"title"`
+	// What to do, in Markdown. (at most 20000 characters)
+	Description *string `json:"description,omitzero"`
+	// What must hold for the work to be accepted. (at most 50 items)
+	AcceptanceCriteria *[]string `json:"acceptanceCriteria,omitzero"`
+	// The assignee, by id or slug. (at most 64 characters)
+	AgentID *string `json:"agentId,omitzero"`
+	// in_review submits the work, and done accepts it. (one of backlog, todo, in_progress, blocked, in_review, done, cancelled)
+	Status string `json:"status,omitzero"`
+	// A new task is medium. (one of low, medium, high, urgent)
+	Priority string `json:"priority,omitzero"`
+	// Each of up to 40 characters. (at most 10 items)
+	Labels *[]string `json:"labels,omitzero"`
+	// A day, such as 2030-12-31. (at most 64 characters)
+	DueDate *string `json:"dueDate,omitzero"`
+	// An http or https URL. At most 1000 bytes of UTF-8.
+	Link *string `json:"link,omitzero"`
+	// The task that this is a subtask of. (at most 64 characters)
+	ParentID *string `json:"parentId,omitzero"`
+	// The tasks that must be closed first. (at most 50 items)
+	BlockedBy *[]string `json:"blockedBy,omitzero"`
+	// Ids of files to add. Whoever sees the task can read them. (at most 20 items)
+	Evidence []string `json:"evidence,omitzero"`
+	// If given, it must be your workplace's id. (at most 64 characters)
+	WorkplaceID string `json:"workplaceId,omitzero"`
+	// A new UUID. The same request sent again under it applies once. (at most 128 characters)
+	OperationID string `json:"operationId,omitzero"`
+	// The request is not applied after this time.
+	ExpiresAt time.Time `json:"expiresAt,omitzero"`
+}
+
+// AgentTasksEvidenceInput is the input of tasks_evidence.
+type AgentTasksEvidenceInput struct {
+	// The task's id. (required; 1 to 64 characters)
+	TaskID string `json:"taskId"`
+	// From tasks_read. (required; at most 64 characters)
+	EvidenceID string `json:"evidenceId"`
+	// If given, it must be your workplace's id. (at most 64 characters)
+	WorkplaceID string `json:"workplaceId,omitzero"`
+}
+
+// AgentTasksListInput is the input of tasks_list.
+type AgentTasksListInput struct {
+	// Only this assignee's, by id or slug. (at most 64 characters)
+	AgentID string `json:"agentId,omitzero"`
+	// Only this column. (one of backlog, todo, in_progress, blocked, in_review, done, cancelled)
+	Status string `json:"status,omitzero"`
+	// Only this priority. (one of low, medium, high, urgent)
+	Priority string `json:"priority,omitzero"`
+	// Only tasks with this label. (at most 40 characters)
+	Label string `json:"label,omitzero"`
+	// Words, or their beginnings, that the title or description must all hold. (at most 200 characters)
+	Search string `json:"search,omitzero"`
+	// The most tasks to return. (1 to 100; default 25)
+	Limit int `json:"limit,omitzero"`
+	// The nextCursor of the page before, unchanged. (at most 2048 characters)
+	Cursor string `json:"cursor,omitzero"`
+	// If given, it must be your workplace's id. (at most 64 characters)
+	WorkplaceID string `json:"workplaceId,omitzero"`
+}
+
+// AgentTasksReadInput is the input of tasks_read.
+type AgentTasksReadInput struct {
+	// The task's id. (required; 1 to 64 characters)
+	TaskID string `json:"taskId"`
+	// Only a page of this section. (one of comments, reviews, evidence, approvals, subtasks, blockedBy, blocking)
+	Section string `json:"section,omitzero"`
+	// The most items of a section. (1 to 20; default 5)
+	Limit int `json:"limit,omitzero"`
+	// The section's nextCursor, unchanged. (at most 2048 characters)
+	Cursor string `json:"cursor,omitzero"`
+	// If given, it must be your workplace's id. (at most 64 characters)
+	WorkplaceID string `json:"workplaceId,omitzero"`
+}
+
+// AgentTasksReadTextInput is the input of tasks_read_text.
+type AgentTasksReadTextInput struct {
+	// The task's id. (required; 1 to 64 characters)
+	TaskID string `json:"taskId"`
+	// The default is comment with a commentId, and else description. (one of description, acceptanceCriteria, title, link, comment)
+	Field string `json:"field,omitzero"`
+	// The comment to read. (at most 64 characters)
+	CommentID string `json:"commentId,omitzero"`
+	// The text's revision, as you last read it. It is needed with an offset. (at least 1)
+	Revision int `json:"revision,omitzero"`
+	// Where to start, in Unicode code points. (at least 0)
+	Offset int `json:"offset,omitzero"`
+	// The most code points to return. (1 to 16000; default 16000)
+	Limit int `json:"limit,omitzero"`
+	// If given, it must be your workplace's id. (at most 64 characters)
+	WorkplaceID string `json:"workplaceId,omitzero"`
+}
+
+// AgentTasksUpdateInput is the input of tasks_update.
+type AgentTasksUpdateInput struct {
+	// The task's id. (required; 1 to 64 characters)
+	TaskID string `json:"taskId"`
+	// The version that you read. The call fails if the task has changed since. (at least 1)
+	ExpectedVersion *int `json:"expectedVersion,omitzero"`
+	// A comment to go with the change, such as a review's note. (at most 20000 characters)
+	Comment string `json:"comment,omitzero"`
+	// One line. (1 to 200 characters)
+	Title *string `json:"title,omitzero"`
+	// What to do, in Markdown. (at most 20000 characters)
+	Description *string `json:"description,omitzero"`
+	// What must hold for the work to be accepted. (at most 50 items)
+	AcceptanceCriteria *[]string `json:"acceptanceCriteria,omitzero"`
+	// The assignee, by id or slug. (at most 64 characters)
+	AgentID *string `json:"agentId,omitzero"`
+	// in_review submits the work, and done accepts it. (one of backlog, todo, in_progress, blocked, in_review, done, cancelled)
+	Status string `json:"status,omitzero"`
+	// A new task is medium. (one of low, medium, high, urgent)
+	Priority string `json:"priority,omitzero"`
+	// Each of up to 40 characters. (at most 10 items)
+	Labels *[]string `json:"labels,omitzero"`
+	// A day, such as 2030-12-31. (at most 64 characters)
+	DueDate *string `json:"dueDate,omitzero"`
+	// An http or https URL. At most 1000 bytes of UTF-8.
+	Link *string `json:"link,omitzero"`
+	// The task that this is a subtask of. (at most 64 characters)
+	ParentID *string `json:"parentId,omitzero"`
+	// The tasks that must be closed first. (at most 50 items)
+	BlockedBy *[]string `json:"blockedBy,omitzero"`
+	// Ids of files to add. Whoever sees the task can read them. (at most 20 items)
+	Evidence []string `json:"evidence,omitzero"`
+	// If given, it must be your workplace's id. (at most 64 characters)
+	WorkplaceID string `json:"workplaceId,omitzero"`
+	// A new UUID. The same request sent again under it applies once. (at most 128 characters)
+	OperationID string `json:"operationId,omitzero"`
+	// The request is not applied after this time.
+	ExpiresAt time.Time `json:"expiresAt,omitzero"`
+}
+
+// AgentTasksWake is a result, or a part of one.
+type AgentTasksWake struct {
+	// queued for a run, delivered to an external agent, or refused. The change stands in each case.
+	Status string `json:"status"`
+	// Absent if the wake waits behind a live run or a pause.
+	RunID string `json:"runId,omitzero"`
+	// Why it was refused.
+	Reason string `json:"reason,omitzero"`
 }
 
 // AgentUploadStatus is a result, or a part of one.

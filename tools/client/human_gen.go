@@ -207,8 +207,8 @@ type HumanApprovalsListInput struct {
 // HumanChatSent is a result, or a part of one.
 type HumanChatSent struct {
 	ChatID string `json:"chat_id"`
-	// Absent while the agent still answers an earlier message, and for an external agent.
-	RunID string `json:"run_id,omitzero"`
+	// Empty while the agent still answers an earlier message, and for an external agent.
+	RunID string `json:"run_id"`
 	// queued, or delivered for an external agent.
 	Status string `json:"status"`
 	// The run that the message waits for. When it ends, runs_list shows the next.
@@ -219,8 +219,8 @@ type HumanChatSent struct {
 type HumanDecided struct {
 	ID     string `json:"id"`
 	Status string `json:"status"`
-	// The run that the decision woke. Absent if the agent is busy in that thread, paused or external, or if its call is still running.
-	RunID string `json:"run_id,omitzero"`
+	// The run that the decision woke. Empty if the agent is busy in that thread, paused or external, or if its call is still running.
+	RunID string `json:"run_id"`
 	// Of an approved tool.call: running, done, failed or uncertain.
 	CallStatus string `json:"call_status,omitzero"`
 	// Why it failed.
@@ -358,8 +358,8 @@ type HumanMailSendInput struct {
 type HumanMailSent struct {
 	ThreadID  string `json:"thread_id"`
 	MessageID string `json:"message_id"`
-	// The run that answers. Absent unless status is started.
-	RunID string `json:"run_id,omitzero"`
+	// The run that answers. Empty unless status is started.
+	RunID string `json:"run_id"`
 	// waiting: the agent is paused. delivered: it runs outside the office.
 	Status string `json:"status"`
 }
@@ -429,10 +429,10 @@ type HumanRunDetail struct {
 	TranscriptHash string           `json:"transcript_hash"`
 	Events         []HumanRunsEvent `json:"events"`
 	NextCursor     string           `json:"next_cursor,omitzero"`
-	// Takes run.transcript.read. A long one loses its beginning.
-	Prompt string `json:"prompt,omitzero"`
-	// Takes run.transcript.read, unless the thread is yours.
-	Reply string `json:"reply,omitzero"`
+	// Empty without run.transcript.read. A long one loses its beginning.
+	Prompt string `json:"prompt"`
+	// Empty until the run succeeds, and without run.transcript.read unless the thread is yours.
+	Reply string `json:"reply"`
 }
 
 // HumanRunGetInput is the input of run_get.

@@ -20,6 +20,13 @@ func (t PlatformTools) ActivateMemory(ctx context.Context, in PlatformActivateMe
 	return invoke[PlatformSavedMemory](ctx, t.c, Request{Table: "platform", Tool: "activate_memory", Args: in})
 }
 
+// CommentTask calls comment_task. Adds a comment or a reply in the member's name, and wakes the assignee.
+//
+// Requires: tasks.write
+func (t PlatformTools) CommentTask(ctx context.Context, in PlatformCommentTaskInput) (PlatformBoardTaskChanged, error) {
+	return invoke[PlatformBoardTaskChanged](ctx, t.c, Request{Table: "platform", Tool: "comment_task", Args: in})
+}
+
 // CreateAgent calls create_agent. Drafts an employee from a role template. A draft can be configured, and does no work until provision_agent.
 //
 // Requires: config.manage
@@ -34,6 +41,13 @@ func (t PlatformTools) CreateMemory(ctx context.Context, in PlatformCreateMemory
 	return invoke[PlatformSavedMemory](ctx, t.c, Request{Table: "platform", Tool: "create_memory", Args: in})
 }
 
+// CreateTask calls create_task. Adds a task. With an assignee it starts in todo and wakes that employee; without one it starts in the backlog.
+//
+// Requires: tasks.write
+func (t PlatformTools) CreateTask(ctx context.Context, in PlatformCreateTaskInput) (PlatformBoardTaskChanged, error) {
+	return invoke[PlatformBoardTaskChanged](ctx, t.c, Request{Table: "platform", Tool: "create_task", Args: in})
+}
+
 // GetAgentSkills calls get_agent_skills. Shows an employee's default skills, its overrides, the skills that it ends up with, and those available.
 //
 // Requires: config.manage
@@ -46,6 +60,13 @@ func (t PlatformTools) GetAgentSkills(ctx context.Context, in PlatformGetAgentSk
 // Requires: workspace.read
 func (t PlatformTools) GetWorkspace(ctx context.Context, in PlatformGetWorkspaceInput) (PlatformWorkspace, error) {
 	return invoke[PlatformWorkspace](ctx, t.c, Request{Table: "platform", Tool: "get_workspace", Args: in, Read: true})
+}
+
+// GetWorkspaceOverview calls get_workspace_overview. Counts the employees and tasks that you may see, what needs attention, and the work and spend of up to 90 days.
+//
+// Requires: workspace.read
+func (t PlatformTools) GetWorkspaceOverview(ctx context.Context, in PlatformGetWorkspaceOverviewInput) (PlatformWorkspaceOverview, error) {
+	return invoke[PlatformWorkspaceOverview](ctx, t.c, Request{Table: "platform", Tool: "get_workspace_overview", Args: in, Read: true})
 }
 
 // GetWorkspaceSettings calls get_workspace_settings. Shows the model routing, which providers have keys, and the limits on spending and runs.
@@ -76,6 +97,13 @@ func (t PlatformTools) ListAgents(ctx context.Context, in PlatformListAgentsInpu
 	return invoke[PlatformListAgentsResult](ctx, t.c, Request{Table: "platform", Tool: "list_agents", Args: in, Read: true})
 }
 
+// ListManagementGrants calls list_management_grants. Lists the employees and members who hold an authority over others' tasks.
+//
+// Requires: config.manage
+func (t PlatformTools) ListManagementGrants(ctx context.Context, in PlatformListManagementGrantsInput) (PlatformListManagementGrantsResult, error) {
+	return invoke[PlatformListManagementGrantsResult](ctx, t.c, Request{Table: "platform", Tool: "list_management_grants", Args: in, Read: true})
+}
+
 // ListMemory calls list_memory. Lists or searches the shared memory, or one employee's own, newest first. A short page may still have a next.
 //
 // Requires: memory.read
@@ -97,6 +125,20 @@ func (t PlatformTools) ListRoleTemplates(ctx context.Context, in PlatformListRol
 	return invoke[PlatformListRoleTemplatesResult](ctx, t.c, Request{Table: "platform", Tool: "list_role_templates", Args: in, Read: true})
 }
 
+// ListTasks calls list_tasks. Lists the tasks that you may see, in the board's order from the top. A search lists the newest first.
+//
+// Requires: tasks.read
+func (t PlatformTools) ListTasks(ctx context.Context, in PlatformListTasksInput) (PlatformBoardTaskList, error) {
+	return invoke[PlatformBoardTaskList](ctx, t.c, Request{Table: "platform", Tool: "list_tasks", Args: in, Read: true})
+}
+
+// MoveTask calls move_task. Moves a task to the top of another column, or beside another task. A new status wakes the assignee. done accepts the work, which takes the task's creator, a lead or a management grant.
+//
+// Requires: tasks.write
+func (t PlatformTools) MoveTask(ctx context.Context, in PlatformMoveTaskInput) (PlatformBoardTaskChanged, error) {
+	return invoke[PlatformBoardTaskChanged](ctx, t.c, Request{Table: "platform", Tool: "move_task", Args: in})
+}
+
 // ProvisionAgent calls provision_agent. Hires a draft, so that it can work. Where a second person must agree, it returns the open proposal.
 //
 // Requires: config.manage
@@ -109,6 +151,20 @@ func (t PlatformTools) ProvisionAgent(ctx context.Context, in PlatformProvisionA
 // Requires: memory.read
 func (t PlatformTools) ReadMemory(ctx context.Context, in PlatformReadMemoryInput) (PlatformMemoryDetail, error) {
 	return invoke[PlatformMemoryDetail](ctx, t.c, Request{Table: "platform", Tool: "read_memory", Args: in, Read: true})
+}
+
+// ReadTask calls read_task. Shows a task's contract and the newest of each section, or a page of one section, within 16 KiB. Before you act, finish each text that is not complete with read_task_text. New comments appear only on a fresh first page.
+//
+// Requires: tasks.read
+func (t PlatformTools) ReadTask(ctx context.Context, in PlatformReadTaskInput) (PlatformBoardTaskDetail, error) {
+	return invoke[PlatformBoardTaskDetail](ctx, t.c, Request{Table: "platform", Tool: "read_task", Args: in, Read: true})
+}
+
+// ReadTaskText calls read_task_text. Gives a field or a comment from a code point on, within 16 KiB. If its revision has changed, start again.
+//
+// Requires: tasks.read
+func (t PlatformTools) ReadTaskText(ctx context.Context, in PlatformReadTaskTextInput) (PlatformBoardTaskTextPart, error) {
+	return invoke[PlatformBoardTaskTextPart](ctx, t.c, Request{Table: "platform", Tool: "read_task_text", Args: in, Read: true})
 }
 
 // SetAgentAutonomy calls set_agent_autonomy. Sets when an employee must ask for approval. No tool sets the mode in which it never asks.
@@ -153,6 +209,13 @@ func (t PlatformTools) SetModelProviderKey(ctx context.Context, in PlatformSetMo
 	return invoke[PlatformProviderKey](ctx, t.c, Request{Table: "platform", Tool: "set_model_provider_key", Args: in})
 }
 
+// SetWorkspaceCostGuardrail calls set_workspace_cost_guardrail. Sets or clears the monthly spend at which employees stop creating tasks. Work in flight goes on, and members can still create tasks.
+//
+// Requires: config.manage
+func (t PlatformTools) SetWorkspaceCostGuardrail(ctx context.Context, in PlatformSetWorkspaceCostGuardrailInput) (PlatformTasksGuardrail, error) {
+	return invoke[PlatformTasksGuardrail](ctx, t.c, Request{Table: "platform", Tool: "set_workspace_cost_guardrail", Args: in})
+}
+
 // SetWorkspaceModelRouting calls set_workspace_model_routing. Sets the primary model, and a fallback at another provider, of the employees that have no model of their own or from their role.
 //
 // Requires: config.manage
@@ -160,11 +223,25 @@ func (t PlatformTools) SetWorkspaceModelRouting(ctx context.Context, in Platform
 	return invoke[PlatformModelRouting](ctx, t.c, Request{Table: "platform", Tool: "set_workspace_model_routing", Args: in})
 }
 
+// UpdateManagementGrant calls update_management_grant. Lets an employee or a member accept their peers' work, or ends that. No grant lets anyone accept their own.
+//
+// Requires: config.manage
+func (t PlatformTools) UpdateManagementGrant(ctx context.Context, in PlatformUpdateManagementGrantInput) (PlatformGrantUpdated, error) {
+	return invoke[PlatformGrantUpdated](ctx, t.c, Request{Table: "platform", Tool: "update_management_grant", Args: in})
+}
+
 // UpdateMemory calls update_memory. Edits a draft or an active note. Without memory.manage, an edit of an active note is a new draft with its own memoryId.
 //
 // Requires: memory.write
 func (t PlatformTools) UpdateMemory(ctx context.Context, in PlatformUpdateMemoryInput) (PlatformSavedMemory, error) {
 	return invoke[PlatformSavedMemory](ctx, t.c, Request{Table: "platform", Tool: "update_memory", Args: in})
+}
+
+// UpdateTask calls update_task. Changes the fields that you give; an empty value clears one. A new assignee, a new status, a comment or a changed contract wakes the employee, once.
+//
+// Requires: tasks.write
+func (t PlatformTools) UpdateTask(ctx context.Context, in PlatformUpdateTaskInput) (PlatformBoardTaskChanged, error) {
+	return invoke[PlatformBoardTaskChanged](ctx, t.c, Request{Table: "platform", Tool: "update_task", Args: in})
 }
 
 // WriteAgentConfig calls write_agent_config. Stores a new version of an operating document, or rolls it back. The employee's next run is told it. A charter replaces the role's.
@@ -189,6 +266,30 @@ type PlatformActivateMemoryInput struct {
 	ExpectedVersion int `json:"expectedVersion"`
 	// A new UUID. The same request sent again under it applies once. (at most 128 characters)
 	OperationID string `json:"operationId,omitzero"`
+}
+
+// PlatformActivity is a result, or a part of one.
+type PlatformActivity struct {
+	Days    int `json:"days"`
+	Created int `json:"created"`
+	// Moves to in_review.
+	Submitted int     `json:"submitted"`
+	Accepted  int     `json:"accepted"`
+	Cancelled int     `json:"cancelled"`
+	SpendUSD  float64 `json:"spendUsd"`
+	// Oldest first. Days on which nothing happened are left out.
+	ByDay []PlatformActivityDay `json:"byDay"`
+}
+
+// PlatformActivityDay is a result, or a part of one.
+type PlatformActivityDay struct {
+	Date    string `json:"date"`
+	Created int    `json:"created"`
+	// Moves to in_review.
+	Submitted int     `json:"submitted"`
+	Accepted  int     `json:"accepted"`
+	Cancelled int     `json:"cancelled"`
+	SpendUSD  float64 `json:"spendUsd"`
 }
 
 // PlatformAgentFile is a result, or a part of one.
@@ -219,6 +320,223 @@ type PlatformAgentSkills struct {
 	Available []string `json:"available"`
 }
 
+// PlatformBoardRelatedTask is a result, or a part of one.
+type PlatformBoardRelatedTask struct {
+	TaskID string `json:"taskId"`
+	Title  string `json:"title"`
+	Status string `json:"status"`
+	// Its assignee.
+	Slug string `json:"slug,omitzero"`
+}
+
+// PlatformBoardTask is a result, or a part of one.
+type PlatformBoardTask struct {
+	TaskID string `json:"taskId"`
+	// For expectedVersion.
+	Version  int      `json:"version"`
+	Title    string   `json:"title"`
+	Status   string   `json:"status"`
+	Priority string   `json:"priority"`
+	Labels   []string `json:"labels"`
+	DueDate  string   `json:"dueDate,omitzero"`
+	Overdue  bool     `json:"overdue,omitzero"`
+	// The assignee.
+	AgentID string `json:"agentId,omitzero"`
+	Slug    string `json:"slug,omitzero"`
+	// The assignee has left, so nobody is woken.
+	AgentRemoved bool      `json:"agentRemoved,omitzero"`
+	CreatedAt    time.Time `json:"createdAt"`
+	UpdatedAt    time.Time `json:"updatedAt"`
+}
+
+// PlatformBoardTaskApproval is a result, or a part of one.
+type PlatformBoardTaskApproval struct {
+	ApprovalID string    `json:"approvalId"`
+	Kind       string    `json:"kind"`
+	Title      string    `json:"title"`
+	Status     string    `json:"status"`
+	CreatedAt  time.Time `json:"createdAt"`
+}
+
+// PlatformBoardTaskChanged is a result, or a part of one.
+type PlatformBoardTaskChanged struct {
+	TaskID string `json:"taskId"`
+	// For expectedVersion.
+	Version  int      `json:"version"`
+	Title    string   `json:"title"`
+	Status   string   `json:"status"`
+	Priority string   `json:"priority"`
+	Labels   []string `json:"labels"`
+	DueDate  string   `json:"dueDate,omitzero"`
+	Overdue  bool     `json:"overdue,omitzero"`
+	// The assignee.
+	AgentID string `json:"agentId,omitzero"`
+	Slug    string `json:"slug,omitzero"`
+	// The assignee has left, so nobody is woken.
+	AgentRemoved bool      `json:"agentRemoved,omitzero"`
+	CreatedAt    time.Time `json:"createdAt"`
+	UpdatedAt    time.Time `json:"updatedAt"`
+	// The comment or review that the call left.
+	CommentID string `json:"commentId,omitzero"`
+	// Absent if there was nobody to wake, or no cause.
+	Wake PlatformTasksWake `json:"wake,omitzero"`
+}
+
+// PlatformBoardTaskComment is a result, or a part of one.
+type PlatformBoardTaskComment struct {
+	CommentID       string `json:"commentId"`
+	ParentCommentID string `json:"parentCommentId,omitzero"`
+	// comment, reply (the end of a run), notice (a run did not succeed), or the reviews accepted and returned.
+	Kind string `json:"kind"`
+	// A person's email, or an agent's slug.
+	Author string                `json:"author"`
+	RunID  string                `json:"runId,omitzero"`
+	Body   PlatformBoardTaskText `json:"body"`
+	// How many files of evidence came with it.
+	Files     int       `json:"files,omitzero"`
+	CreatedAt time.Time `json:"createdAt"`
+}
+
+// PlatformBoardTaskDetail is a result, or a part of one.
+type PlatformBoardTaskDetail struct {
+	TaskID string `json:"taskId"`
+	// For expectedVersion.
+	Version  int      `json:"version"`
+	Title    string   `json:"title"`
+	Status   string   `json:"status"`
+	Priority string   `json:"priority"`
+	Labels   []string `json:"labels"`
+	DueDate  string   `json:"dueDate,omitzero"`
+	Overdue  bool     `json:"overdue,omitzero"`
+	// The assignee.
+	AgentID string `json:"agentId,omitzero"`
+	Slug    string `json:"slug,omitzero"`
+	// The assignee has left, so nobody is woken.
+	AgentRemoved bool      `json:"agentRemoved,omitzero"`
+	CreatedAt    time.Time `json:"createdAt"`
+	UpdatedAt    time.Time `json:"updatedAt"`
+	// No text here is cut short, and no section here goes on.
+	Complete    bool                  `json:"complete"`
+	Link        string                `json:"link,omitzero"`
+	CreatedBy   string                `json:"createdBy,omitzero"`
+	Description PlatformBoardTaskText `json:"description,omitzero"`
+	// A JSON array of strings. Join its parts before you parse it.
+	AcceptanceCriteria PlatformBoardTaskText     `json:"acceptanceCriteria,omitzero"`
+	Parent             *PlatformBoardRelatedTask `json:"parent,omitzero"`
+	// The decision in force, however many comments followed.
+	Review   *PlatformBoardTaskComment        `json:"review,omitzero"`
+	Comments *PlatformBoardTaskDetailComments `json:"comments,omitzero"`
+	// Only as a section. Reviews are also among the comments.
+	Reviews   *PlatformBoardTaskDetailReviews   `json:"reviews,omitzero"`
+	Evidence  *PlatformBoardTaskDetailEvidence  `json:"evidence,omitzero"`
+	Approvals *PlatformBoardTaskDetailApprovals `json:"approvals,omitzero"`
+	Subtasks  *PlatformBoardTaskDetailSubtasks  `json:"subtasks,omitzero"`
+	BlockedBy *PlatformBoardTaskDetailBlockedBy `json:"blockedBy,omitzero"`
+	Blocking  *PlatformBoardTaskDetailBlocking  `json:"blocking,omitzero"`
+}
+
+// PlatformBoardTaskDetailApprovals is approvals in a result, or a part of one.
+type PlatformBoardTaskDetailApprovals struct {
+	Items []PlatformBoardTaskApproval `json:"items"`
+	// No older item follows. Each text says for itself whether it is whole.
+	Complete   bool   `json:"complete"`
+	NextCursor string `json:"nextCursor,omitzero"`
+}
+
+// PlatformBoardTaskDetailBlockedBy is blockedBy in a result, or a part of one.
+type PlatformBoardTaskDetailBlockedBy struct {
+	Items []PlatformBoardRelatedTask `json:"items"`
+	// No older item follows. Each text says for itself whether it is whole.
+	Complete   bool   `json:"complete"`
+	NextCursor string `json:"nextCursor,omitzero"`
+}
+
+// PlatformBoardTaskDetailBlocking is blocking in a result, or a part of one.
+type PlatformBoardTaskDetailBlocking struct {
+	Items []PlatformBoardRelatedTask `json:"items"`
+	// No older item follows. Each text says for itself whether it is whole.
+	Complete   bool   `json:"complete"`
+	NextCursor string `json:"nextCursor,omitzero"`
+}
+
+// PlatformBoardTaskDetailComments is comments in a result, or a part of one.
+type PlatformBoardTaskDetailComments struct {
+	Items []PlatformBoardTaskComment `json:"items"`
+	// No older item follows. Each text says for itself whether it is whole.
+	Complete   bool   `json:"complete"`
+	NextCursor string `json:"nextCursor,omitzero"`
+}
+
+// PlatformBoardTaskDetailEvidence is evidence in a result, or a part of one.
+type PlatformBoardTaskDetailEvidence struct {
+	Items []PlatformBoardTaskEvidence `json:"items"`
+	// No older item follows. Each text says for itself whether it is whole.
+	Complete   bool   `json:"complete"`
+	NextCursor string `json:"nextCursor,omitzero"`
+}
+
+// PlatformBoardTaskDetailReviews is reviews in a result, or a part of one.
+type PlatformBoardTaskDetailReviews struct {
+	Items []PlatformBoardTaskComment `json:"items"`
+	// No older item follows. Each text says for itself whether it is whole.
+	Complete   bool   `json:"complete"`
+	NextCursor string `json:"nextCursor,omitzero"`
+}
+
+// PlatformBoardTaskDetailSubtasks is subtasks in a result, or a part of one.
+type PlatformBoardTaskDetailSubtasks struct {
+	Items []PlatformBoardRelatedTask `json:"items"`
+	// No older item follows. Each text says for itself whether it is whole.
+	Complete   bool   `json:"complete"`
+	NextCursor string `json:"nextCursor,omitzero"`
+}
+
+// PlatformBoardTaskEvidence is a result, or a part of one.
+type PlatformBoardTaskEvidence struct {
+	EvidenceID  string    `json:"evidenceId"`
+	CommentID   string    `json:"commentId"`
+	Name        string    `json:"name"`
+	ContentType string    `json:"contentType"`
+	Size        int64     `json:"size"`
+	AddedBy     string    `json:"addedBy"`
+	AddedAt     time.Time `json:"addedAt"`
+}
+
+// PlatformBoardTaskList is a result, or a part of one.
+type PlatformBoardTaskList struct {
+	Items []PlatformBoardTask `json:"items"`
+	// Absent on the last page. A short page may have one.
+	NextCursor string `json:"nextCursor,omitzero"`
+}
+
+// PlatformBoardTaskText is a result, or a part of one.
+type PlatformBoardTaskText struct {
+	Text string `json:"text"`
+	// Nothing follows this part.
+	Complete bool `json:"complete"`
+	// Of the whole text, in code points.
+	Length int `json:"length"`
+	// Where to read on.
+	NextOffset *int `json:"nextOffset,omitzero"`
+	Revision   int  `json:"revision"`
+}
+
+// PlatformBoardTaskTextPart is a result, or a part of one.
+type PlatformBoardTaskTextPart struct {
+	TaskID    string `json:"taskId"`
+	Field     string `json:"field"`
+	CommentID string `json:"commentId,omitzero"`
+	Offset    int    `json:"offset"`
+	Text      string `json:"text"`
+	// Nothing follows this part.
+	Complete bool `json:"complete"`
+	// Of the whole text, in code points.
+	Length int `json:"length"`
+	// Where to read on.
+	NextOffset *int `json:"nextOffset,omitzero"`
+	Revision   int  `json:"revision"`
+}
+
 // PlatformChangedEmployee is a result, or a part of one.
 type PlatformChangedEmployee struct {
 	// A draft keeps it when it is provisioned.
@@ -244,6 +562,20 @@ type PlatformChangedEmployee struct {
 	// False while the proposal waits for someone else to merge it.
 	Applied  bool                    `json:"applied"`
 	Proposal *PlatformPolicyProposal `json:"proposal,omitzero"`
+}
+
+// PlatformCommentTaskInput is the input of comment_task.
+type PlatformCommentTaskInput struct {
+	// The task's id. (required; 1 to 64 characters)
+	TaskID string `json:"taskId"`
+	// What to say, in Markdown. (required; 1 to 20000 characters)
+	Body string `json:"body"`
+	// The comment that this answers. (at most 64 characters)
+	ParentCommentID string `json:"parentCommentId,omitzero"`
+	// Ids of files to add. Whoever sees the task can read them. (at most 20 items)
+	Evidence []string `json:"evidence,omitzero"`
+	// A new UUID. The same request sent again under it applies once. (at most 128 characters)
+	OperationID string `json:"operationId,omitzero"`
 }
 
 // PlatformConfig is a result, or a part of one.
@@ -302,6 +634,36 @@ type PlatformCreateMemoryInput struct {
 	OperationID string `json:"operationId,omitzero"`
 }
 
+// PlatformCreateTaskInput is the input of create_task.
+type PlatformCreateTaskInput struct {
+	// One line. (required; 1 to 200 characters)
+	Title string `json:"title"`
+	// What to do, in Markdown. (at most 20000 characters)
+	Description *string `json:"description,omitzero"`
+	// What must hold for the work to be accepted. (at most 50 items)
+	AcceptanceCriteria *[]string `json:"acceptanceCriteria,omitzero"`
+	// The assignee, by id or slug. (at most 64 characters)
+	AgentID *string `json:"agentId,omitzero"`
+	// in_review submits the work, and done accepts it. (one of backlog, todo, in_progress, blocked, in_review, done, cancelled)
+	Status string `json:"status,omitzero"`
+	// A new task is medium. (one of low, medium, high, urgent)
+	Priority string `json:"priority,omitzero"`
+	// Each of up to 40 characters. (at most 10 items)
+	Labels *[]string `json:"labels,omitzero"`
+	// A day, such as 2030-12-31. (at most 64 characters)
+	DueDate *string `json:"dueDate,omitzero"`
+	// An http or https URL. At most 1000 bytes of UTF-8.
+	Link *string `json:"link,omitzero"`
+	// The task that this is a subtask of. (at most 64 characters)
+	ParentID *string `json:"parentId,omitzero"`
+	// The tasks that must be closed first. (at most 50 items)
+	BlockedBy *[]string `json:"blockedBy,omitzero"`
+	// Ids of files to add. Whoever sees the task can read them. (at most 20 items)
+	Evidence []string `json:"evidence,omitzero"`
+	// A new UUID. The same request sent again under it applies once. (at most 128 characters)
+	OperationID string `json:"operationId,omitzero"`
+}
+
 // PlatformEmployee is a result, or a part of one.
 type PlatformEmployee struct {
 	// A draft keeps it when it is provisioned.
@@ -326,6 +688,14 @@ type PlatformEmployee struct {
 	ProposalID string `json:"proposalId,omitzero"`
 }
 
+// PlatformEmployeeCounts is a result, or a part of one.
+type PlatformEmployeeCounts struct {
+	Total int `json:"total"`
+	// With a run under way.
+	Working int `json:"working"`
+	Paused  int `json:"paused"`
+}
+
 // PlatformGetAgentSkillsInput is the input of get_agent_skills.
 type PlatformGetAgentSkillsInput struct {
 	// An employee's id or slug, from list_agents. (required; at most 64 characters)
@@ -335,8 +705,27 @@ type PlatformGetAgentSkillsInput struct {
 // PlatformGetWorkspaceInput is the input of get_workspace.
 type PlatformGetWorkspaceInput struct{}
 
+// PlatformGetWorkspaceOverviewInput is the input of get_workspace_overview.
+type PlatformGetWorkspaceOverviewInput struct {
+	// How many days of activity, up to today. (1 to 90; default 7)
+	Days int `json:"days,omitzero"`
+}
+
 // PlatformGetWorkspaceSettingsInput is the input of get_workspace_settings.
 type PlatformGetWorkspaceSettingsInput struct{}
+
+// PlatformGrantUpdated is a result, or a part of one.
+type PlatformGrantUpdated struct {
+	Authority string `json:"authority"`
+	AgentID   string `json:"agentId,omitzero"`
+	Slug      string `json:"slug,omitzero"`
+	// A member's email.
+	Member  string `json:"member,omitzero"`
+	Name    string `json:"name"`
+	Granted bool   `json:"granted"`
+	// False if it already stood so.
+	Changed bool `json:"changed"`
+}
 
 // PlatformKitMemory is a result, or a part of one.
 type PlatformKitMemory struct {
@@ -413,6 +802,21 @@ type PlatformListAgentsResult struct {
 	NextCursor string `json:"nextCursor,omitzero"`
 }
 
+// PlatformListManagementGrantsInput is the input of list_management_grants.
+type PlatformListManagementGrantsInput struct {
+	// The most items to return. (1 to 100; default 50)
+	Limit int `json:"limit,omitzero"`
+	// The nextCursor of the page before, unchanged. (at most 2048 characters)
+	Cursor string `json:"cursor,omitzero"`
+}
+
+// PlatformListManagementGrantsResult is the result of list_management_grants.
+type PlatformListManagementGrantsResult struct {
+	Items []PlatformManagementGrant `json:"items"`
+	// Absent on the last page.
+	NextCursor string `json:"nextCursor,omitzero"`
+}
+
 // PlatformListMemoryInput is the input of list_memory.
 type PlatformListMemoryInput struct {
 	// An employee's id or slug, for its own memory, which takes memory.manage. Leave it out for shared memory. (at most 64 characters)
@@ -452,6 +856,36 @@ type PlatformListRoleTemplatesResult struct {
 	Items []PlatformRoleTemplate `json:"items"`
 	// Absent on the last page.
 	NextCursor string `json:"nextCursor,omitzero"`
+}
+
+// PlatformListTasksInput is the input of list_tasks.
+type PlatformListTasksInput struct {
+	// Only this assignee's, by id or slug. (at most 64 characters)
+	AgentID string `json:"agentId,omitzero"`
+	// Only this column. (one of backlog, todo, in_progress, blocked, in_review, done, cancelled)
+	Status string `json:"status,omitzero"`
+	// Only this priority. (one of low, medium, high, urgent)
+	Priority string `json:"priority,omitzero"`
+	// Only tasks with this label. (at most 40 characters)
+	Label string `json:"label,omitzero"`
+	// Words, or their beginnings, that the title or description must all hold. (at most 200 characters)
+	Search string `json:"search,omitzero"`
+	// The most tasks to return. (1 to 100; default 25)
+	Limit int `json:"limit,omitzero"`
+	// The nextCursor of the page before, unchanged. (at most 2048 characters)
+	Cursor string `json:"cursor,omitzero"`
+}
+
+// PlatformManagementGrant is a result, or a part of one.
+type PlatformManagementGrant struct {
+	Authority string `json:"authority"`
+	AgentID   string `json:"agentId,omitzero"`
+	Slug      string `json:"slug,omitzero"`
+	// A member's email.
+	Member    string    `json:"member,omitzero"`
+	Name      string    `json:"name"`
+	GrantedBy string    `json:"grantedBy"`
+	GrantedAt time.Time `json:"grantedAt"`
 }
 
 // PlatformMemoryDetail is a result, or a part of one.
@@ -516,6 +950,35 @@ type PlatformModels struct {
 	ProvidersWithoutKey []string `json:"providersWithoutKey"`
 }
 
+// PlatformMoveTaskInput is the input of move_task.
+type PlatformMoveTaskInput struct {
+	// The task's id. (required; 1 to 64 characters)
+	TaskID string `json:"taskId"`
+	// The version that you read. The call fails if the task has changed since. (at least 1)
+	ExpectedVersion *int `json:"expectedVersion,omitzero"`
+	// A comment to go with the change, such as a review's note. (at most 20000 characters)
+	Comment string `json:"comment,omitzero"`
+	// The column. Without it the task stays in its own. (one of backlog, todo, in_progress, blocked, in_review, done, cancelled)
+	Status string `json:"status,omitzero"`
+	// Put it just above this task of that column. (at most 64 characters)
+	BeforeTaskID string `json:"beforeTaskId,omitzero"`
+	// Put it just below this one. (at most 64 characters)
+	AfterTaskID string `json:"afterTaskId,omitzero"`
+	// A new UUID. The same request sent again under it applies once. (at most 128 characters)
+	OperationID string `json:"operationId,omitzero"`
+}
+
+// PlatformNeedsAttention is a result, or a part of one.
+type PlatformNeedsAttention struct {
+	InReview         int `json:"inReview"`
+	Blocked          int `json:"blocked"`
+	Overdue          int `json:"overdue"`
+	PendingApprovals int `json:"pendingApprovals"`
+	OpenAlerts       int `json:"openAlerts"`
+	// The top five in review, and the top five that are blocked.
+	Tasks []PlatformBoardTask `json:"tasks"`
+}
+
 // PlatformPolicyProposal is a result, or a part of one.
 type PlatformPolicyProposal struct {
 	ProposalID string   `json:"proposalId"`
@@ -547,6 +1010,34 @@ type PlatformReadMemoryInput struct {
 	MemoryID string `json:"memoryId"`
 	// An earlier version to read, in place of the latest. (at least 1)
 	Version int `json:"version,omitzero"`
+}
+
+// PlatformReadTaskInput is the input of read_task.
+type PlatformReadTaskInput struct {
+	// The task's id. (required; 1 to 64 characters)
+	TaskID string `json:"taskId"`
+	// Only a page of this section. (one of comments, reviews, evidence, approvals, subtasks, blockedBy, blocking)
+	Section string `json:"section,omitzero"`
+	// The most items of a section. (1 to 20; default 5)
+	Limit int `json:"limit,omitzero"`
+	// The section's nextCursor, unchanged. (at most 2048 characters)
+	Cursor string `json:"cursor,omitzero"`
+}
+
+// PlatformReadTaskTextInput is the input of read_task_text.
+type PlatformReadTaskTextInput struct {
+	// The task's id. (required; 1 to 64 characters)
+	TaskID string `json:"taskId"`
+	// The default is comment with a commentId, and else description. (one of description, acceptanceCriteria, title, link, comment)
+	Field string `json:"field,omitzero"`
+	// The comment to read. (at most 64 characters)
+	CommentID string `json:"commentId,omitzero"`
+	// The text's revision, as you last read it. It is needed with an offset. (at least 1)
+	Revision int `json:"revision,omitzero"`
+	// Where to start, in Unicode code points. (at least 0)
+	Offset int `json:"offset,omitzero"`
+	// The most code points to return. (1 to 16000; default 16000)
+	Limit int `json:"limit,omitzero"`
 }
 
 // PlatformRoleTemplate is a result, or a part of one.
@@ -651,6 +1142,14 @@ type PlatformSetModelProviderKeyInput struct {
 	OperationID string `json:"operationId,omitzero"`
 }
 
+// PlatformSetWorkspaceCostGuardrailInput is the input of set_workspace_cost_guardrail.
+type PlatformSetWorkspaceCostGuardrailInput struct {
+	// US dollars a calendar month. Null, or leaving it out, clears the ceiling.
+	CeilingUSD *float64 `json:"ceilingUsd,omitzero"`
+	// A new UUID. The same request sent again under it applies once. (at most 128 characters)
+	OperationID string `json:"operationId,omitzero"`
+}
+
 // PlatformSetWorkspaceModelRoutingInput is the input of set_workspace_model_routing.
 type PlatformSetWorkspaceModelRoutingInput struct {
 	// From list_models. Empty text clears the routing. (required; at most 264 characters)
@@ -678,6 +1177,40 @@ type PlatformSkillOverrides struct {
 	Removed []string `json:"removed"`
 }
 
+// PlatformTasksGuardrail is a result, or a part of one.
+type PlatformTasksGuardrail struct {
+	// Absent if there is no ceiling.
+	CeilingUSD *float64 `json:"ceilingUsd,omitzero"`
+	// What the whole workspace has spent this calendar month, in its time zone.
+	SpentUSD float64 `json:"spentUsd"`
+	// Agents cannot create tasks now.
+	Reached bool `json:"reached"`
+}
+
+// PlatformTasksWake is a result, or a part of one.
+type PlatformTasksWake struct {
+	// queued for a run, delivered to an external agent, or refused. The change stands in each case.
+	Status string `json:"status"`
+	// Absent if the wake waits behind a live run or a pause.
+	RunID string `json:"runId,omitzero"`
+	// Why it was refused.
+	Reason string `json:"reason,omitzero"`
+}
+
+// PlatformUpdateManagementGrantInput is the input of update_management_grant.
+type PlatformUpdateManagementGrantInput struct {
+	// The employee, by id or slug. Give this or member. (at most 64 characters)
+	AgentID string `json:"agentId,omitzero"`
+	// The member, by email. (at most 320 characters)
+	Member string `json:"member,omitzero"`
+	// WORK_TRANSITION allows any move of a peer's task, and an employee then sees all tasks. REVIEW_DECIDE allows accepting or returning work in review. (required; one of WORK_TRANSITION, REVIEW_DECIDE)
+	Authority string `json:"authority"`
+	// true issues it, and false withdraws it. (required)
+	Granted bool `json:"granted"`
+	// A new UUID. The same request sent again under it applies once. (at most 128 characters)
+	OperationID string `json:"operationId,omitzero"`
+}
+
 // PlatformUpdateMemoryInput is the input of update_memory.
 type PlatformUpdateMemoryInput struct {
 	// From list_memory. (required; at most 64 characters)
@@ -694,6 +1227,42 @@ type PlatformUpdateMemoryInput struct {
 	OperationID string `json:"operationId,omitzero"`
 }
 
+// PlatformUpdateTaskInput is the input of update_task.
+type PlatformUpdateTaskInput struct {
+	// The task's id. (required; 1 to 64 characters)
+	TaskID string `json:"taskId"`
+	// The version that you read. The call fails if the task has changed since. (at least 1)
+	ExpectedVersion *int `json:"expectedVersion,omitzero"`
+	// A comment to go with the change, such as a review's note. (at most 20000 characters)
+	Comment string `json:"comment,omitzero"`
+	// One line. (1 to 200 characters)
+	Title *string `json:"title,omitzero"`
+	// What to do, in Markdown. (at most 20000 characters)
+	Description *string `json:"description,omitzero"`
+	// What must hold for the work to be accepted. (at most 50 items)
+	AcceptanceCriteria *[]string `json:"acceptanceCriteria,omitzero"`
+	// The assignee, by id or slug. (at most 64 characters)
+	AgentID *string `json:"agentId,omitzero"`
+	// in_review submits the work, and done accepts it. (one of backlog, todo, in_progress, blocked, in_review, done, cancelled)
+	Status string `json:"status,omitzero"`
+	// A new task is medium. (one of low, medium, high, urgent)
+	Priority string `json:"priority,omitzero"`
+	// Each of up to 40 characters. (at most 10 items)
+	Labels *[]string `json:"labels,omitzero"`
+	// A day, such as 2030-12-31. (at most 64 characters)
+	DueDate *string `json:"dueDate,omitzero"`
+	// An http or https URL. At most 1000 bytes of UTF-8.
+	Link *string `json:"link,omitzero"`
+	// The task that this is a subtask of. (at most 64 characters)
+	ParentID *string `json:"parentId,omitzero"`
+	// The tasks that must be closed first. (at most 50 items)
+	BlockedBy *[]string `json:"blockedBy,omitzero"`
+	// Ids of files to add. Whoever sees the task can read them. (at most 20 items)
+	Evidence []string `json:"evidence,omitzero"`
+	// A new UUID. The same request sent again under it applies once. (at most 128 characters)
+	OperationID string `json:"operationId,omitzero"`
+}
+
 // PlatformWorkspace is a result, or a part of one.
 type PlatformWorkspace struct {
 	WorkspaceID string `json:"workspaceId"`
@@ -701,6 +1270,19 @@ type PlatformWorkspace struct {
 	Timezone    string `json:"timezone"`
 	// Whose key this is.
 	Member string `json:"member"`
+}
+
+// PlatformWorkspaceOverview is a result, or a part of one.
+type PlatformWorkspaceOverview struct {
+	Name      string                 `json:"name"`
+	Paused    bool                   `json:"paused"`
+	Employees PlatformEmployeeCounts `json:"employees"`
+	// How many tasks have each status now.
+	Tasks          map[string]int         `json:"tasks"`
+	NeedsAttention PlatformNeedsAttention `json:"needsAttention"`
+	Activity       PlatformActivity       `json:"activity"`
+	// For those who see the whole workspace's runs.
+	CostGuardrail *PlatformTasksGuardrail `json:"costGuardrail,omitzero"`
 }
 
 // PlatformWriteAgentConfigInput is the input of write_agent_config.
