@@ -42,7 +42,7 @@ var sidebar = []navGroup{
 		item("/proposals", "Proposals", "proposal", policy.ProposalRead),
 		item("/people", "People", "people", policy.PeopleRead),
 		item("/ledger", "Ledger", "ledger", policy.LedgerRead),
-		item("/settings", "Settings", "settings", policy.SecretsManage),
+		item("/settings", "Settings", "settings", policy.AccountManage),
 	}},
 }
 

@@ -9,4 +9,12 @@ func (s *Site) routes() {
 	s.runRoutes()
 	s.approvalRoutes()
 	s.accountRoutes()
+	s.hireRoutes()
+	s.proposalRoutes()
+	s.mailRoutes()
+	s.fileRoutes()
+	s.peopleRoutes()
+	s.invitationRoutes()
+	s.settingsRoutes()
+	s.ledgerRoutes()
 }

@@ -85,15 +85,15 @@ func (d *Door) InvitePerson(tx *session.Tx, person proposals.AddPerson, terms Te
 
 const letter = `%[1]s has invited you to %[2]s, an office where people and AI agents work together.
 
-Your code works once, until %[3]s. Keep it to yourself:
+To accept, open this link. It works once, until %[3]s, so keep it to yourself:
 
-    %[5]s
+    %[4]s/join/%[5]s
 
-To accept, run:
+That browser is signed in as soon as an admin has admitted you.
+
+If you want only a token for %[4]s/mcp/human, run this instead:
 
     curl -X POST -H "Authorization: Bearer %[5]s" %[4]s/api/v1/admin/invitation_accept
-
-The reply holds your token for %[4]s/mcp/human. It works once an admin has admitted you.
 
 If you did not expect this, ignore it.
 `

@@ -9,6 +9,7 @@ import (
 	"github.com/officed/officed/office/proposals"
 	"github.com/officed/officed/office/runs"
 	"github.com/officed/officed/office/session"
+	"github.com/officed/officed/office/signin"
 	"github.com/officed/officed/perms/tokens"
 )
 
@@ -23,8 +24,7 @@ func Accept(tx *session.Tx, keyName string) (_ *Invitation, secret string, err e
 		return nil, "", fault.New(fault.Forbidden, "this takes an invitation's proof or code as the bearer token").
 			Advise("You already have an account. An invitee sends this with what they were given.")
 	case i.Status != Pending:
-		return nil, "", fault.New(fault.Conflict, "the invitation was already used").
-			Advise("To see its key again, send the first request unchanged, with its operation id. Otherwise tell whoever invited you.")
+		return nil, "", errUsed
 	}
 	if i.Account == "" {
 		secret, _, err = credentials.MintDormant(tx, i.Target(), keyKinds[i.Kind], keyName)
@@ -35,10 +35,26 @@ func Accept(tx *session.Tx, keyName string) (_ *Invitation, secret string, err e
 	if err != nil {
 		return nil, "", err
 	}
+	spend(tx, i)
+	return i, secret, nil
+}
+
+var errUsed = fault.New(fault.Conflict, "the invitation was already used").
+	Advise("To see its key again, send the first request unchanged, with its operation id. Otherwise tell whoever invited you.")
+
+func spend(tx *session.Tx, i *Invitation) {
 	i.Status = Accepted
 	timers.Clear(tx, expiryTimer, string(i.ID))
 	save(tx, i, "invitation.accepted")
-	return i, secret, nil
+}
+
+// handOver gives an account the keys and browsers that have waited for it.
+func handOver(tx *session.Tx, i *Invitation, account *people.Account) {
+	for _, key := range tokens.List(tx, i.Target()) {
+		if !signin.Adopt(tx, key, account) {
+			tokens.Transfer(tx.Store, credentials.By(tx), key, string(account.ID), account.Actor())
+		}
+	}
 }
 
 // decided brings an invitation in line with its proposal.
@@ -52,9 +68,7 @@ func (d *Door) decided(tx *session.Tx, p *proposals.Proposal) error {
 		return d.end(tx, i, Declined)
 	}
 	i.Account = account.ID
-	for _, key := range tokens.List(tx, i.Target()) {
-		tokens.Transfer(tx.Store, credentials.By(tx), key, string(account.ID), account.Actor())
-	}
+	handOver(tx, i, account)
 	save(tx, i, "invitation.admitted")
 	return nil
 }

@@ -25,6 +25,8 @@ func Table(o *office.Office) kit.Table {
 		staffTools(o),
 		setupTools(),
 		peopleTools(o),
+		personTools(o),
+		ledgerTools(o),
 		ownershipTools(o),
 		policyTools(o),
 		stopTools(o),

@@ -48,7 +48,7 @@ var me = kit.Tool[kit.None, Me]{
 		if !v.IsHuman() {
 			return Me{}, fault.New(fault.Invalid, "this call is made as no person").Advise("Name the person to act as.")
 		}
-		return Me{v.Me.ID, v.Me.Handle, v.Me.Name, v.Policy.Office.Name, v.Policy.Office.Location.String(), myRoles(v), myPermissions(v)}, nil
+		return Me{v.Me.ID, v.Me.Handle, v.Me.Name, v.Policy.Office.Name, v.Policy.Office.Location.String(), myRoles(v), permissionsOf(v, v.Me.Handle)}, nil
 	},
 }
 
@@ -69,9 +69,9 @@ func myRoles(v *kit.View) (roles []MyRole) {
 	return roles
 }
 
-func myPermissions(v *kit.View) (held []MyPermission) {
+func permissionsOf(v *kit.View, email string) (held []MyPermission) {
 	for _, spec := range v.Policy.Access.Catalog().Permissions() {
-		reach := v.Policy.Access.Reach(v.Me.Handle, spec.Name, v.Now())
+		reach := v.Policy.Access.Reach(email, spec.Name, v.Now())
 		if !reach.Any() {
 			continue
 		}

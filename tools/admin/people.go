@@ -112,14 +112,7 @@ func peopleTools(o *office.Office) []kit.Declaration {
 func listPeople(v *kit.View, in *PageInput) (out List[Person], err error) {
 	out.Items, out.NextCursor, err = session.Paginate(v, session.Page{Query: "people", Limit: in.Limit, Cursor: in.Cursor},
 		func(after string) iter.Seq2[string, *people.Account] { return people.List(v, people.Human, after) },
-		func(a *people.Account) Person {
-			s, _ := v.Policy.WrittenAccess().Subject(a.Handle)
-			person := Person{Email: a.Handle, Name: a.Name, Disabled: s.Disabled, Suspended: a.Stopped, Line: s.Line}
-			for _, g := range s.Grants {
-				person.Roles = append(person.Roles, proposals.GrantOf(g))
-			}
-			return person
-		})
+		func(a *people.Account) Person { return showPerson(v, a) })
 	return out, err
 }
 

@@ -91,6 +91,7 @@ func setText(u *proposals.UpdateAgent, key string, value *string) {
 
 func staffTools(o *office.Office) []kit.Declaration {
 	return []kit.Declaration{
+		agentSettings,
 		kit.Tool[PageInput, List[Template]]{
 			Name:        "templates_list",
 			Title:       "List role templates",
