@@ -22,7 +22,7 @@ type accountPage struct {
 func (s *Site) accountRoutes() {
 	s.page("/account", "account", func(v *view) any {
 		v.Title = "Account"
-		p := accountPage{Tokens: read[admin.List[admin.Token]](v, "admin.tokens_list", nil).Items, SignIns: read[admin.SignIns](v, "admin.signins_get", nil)}
+		p := accountPage{Tokens: read[admin.List[admin.Token]](v, "admin.tokens_list", nil).Items, SignIns: read[admin.SignIns](v, "admin.sign_ins_get", nil)}
 		if made, ok := v.Result.(admin.NewToken); ok {
 			p.Made, p.Command = made, s.connectCommand(made)
 		}

@@ -83,7 +83,7 @@ func TestAnInvitedPersonEndsUpSignedIn(t *testing.T) {
 				invitee.does(link, link)
 			}
 			assert.Contains(t, invitee.reads(invitee.led(invitee.get(link))), "new@example.com")
-			assert.Empty(t, o.As("new@example.com").Must("signins_get", nil).At("browsers.1"))
+			assert.Empty(t, o.As("new@example.com").Must("sign_ins_get", nil).At("browsers.1"))
 			assert.Len(t, o.Entries("invitation.accepted"), 1)
 
 			assert.Contains(t, other.reads(other.led(other.post(link, nil))), "has been used")

@@ -80,7 +80,7 @@ func TestSigningOutEndsTheCookieItself(t *testing.T) {
 func TestNobodySignsOutAnothersBrowser(t *testing.T) {
 	o := officetest.New(t, officetest.Options{})
 	member, owner := visitAs(t, o, officetest.Member), visitAs(t, o, officetest.Owner)
-	action := "/account/browsers/" + o.As(officetest.Member).Must("signins_get", nil).Text("browsers.0.id") + "/sign-out"
+	action := "/account/browsers/" + o.As(officetest.Member).Must("sign_ins_get", nil).Text("browsers.0.id") + "/sign-out"
 	assert.Equal(t, http.StatusNotFound, owner.post(action, nil).Code)
 	assert.True(t, member.signedIn())
 	visitAs(t, o, officetest.Member).submit("/account", action)

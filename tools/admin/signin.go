@@ -18,7 +18,7 @@ type LoginLink struct {
 	Expires time.Time `json:"expires_at"`
 }
 
-// SignIns is the result of signins_get.
+// SignIns is the result of sign_ins_get.
 type SignIns struct {
 	Password signin.PasswordState `json:"password"`
 	Browsers []signin.Browser     `json:"browsers"`
@@ -54,7 +54,7 @@ func signInTools(o *office.Office) []kit.Declaration {
 			},
 		},
 		kit.Tool[kit.None, SignIns]{
-			Name:        "signins_get",
+			Name:        "sign_ins_get",
 			Title:       "Your sign-ins",
 			Description: "Says whether you have a password, and lists the browsers in which you are signed in.",
 			Permission:  policy.AccountManage,

@@ -6,6 +6,8 @@ import (
 	"context"
 	"io"
 	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // AdminTools are the tools that a token of the kind "admin" can call.
@@ -68,6 +70,13 @@ func (t AdminTools) AgentResume(ctx context.Context, in AdminAgentResumeInput) (
 // Requires: hire.propose
 func (t AdminTools) AgentRetire(ctx context.Context, in AdminAgentRetireInput) (AdminProposed, error) {
 	return invoke[AdminProposed](ctx, t.c, Request{Table: "admin", Tool: "agent_retire", Args: in})
+}
+
+// AgentSettings calls agent_settings. Shows all that agent_update can change, with the template's defaults filled in.
+//
+// Requires: hire.propose
+func (t AdminTools) AgentSettings(ctx context.Context, in AdminAgentSettingsInput) (AdminAgentSettings, error) {
+	return invoke[AdminAgentSettings](ctx, t.c, Request{Table: "admin", Tool: "agent_settings", Args: in, Read: true})
 }
 
 // AgentUpdate calls agent_update. Proposes a change to an agent's file. What you leave out stays as it is, and empty text goes back to the template's.
@@ -357,11 +366,32 @@ func (t AdminTools) Leave(ctx context.Context, in AdminLeaveInput) (AdminLeft, e
 	return invoke[AdminLeft](ctx, t.c, Request{Table: "admin", Tool: "leave", Args: in})
 }
 
+// LedgerEntry calls ledger_entry. Shows one entry of the ledger, with the hash that chains it to the one before.
+//
+// Requires: ledger.read
+func (t AdminTools) LedgerEntry(ctx context.Context, in AdminLedgerEntryInput) (AdminLedgerEntry, error) {
+	return invoke[AdminLedgerEntry](ctx, t.c, Request{Table: "admin", Tool: "ledger_entry", Args: in, Read: true})
+}
+
+// LedgerExport calls ledger_export. Streams every entry, oldest first, as JSON lines or as CSV. Close the stream.
+//
+// Requires: ledger.read
+func (t AdminTools) LedgerExport(ctx context.Context, in AdminLedgerExportInput) (AdminLedgerFile, io.ReadCloser, error) {
+	return download[AdminLedgerFile](ctx, t.c, Request{Table: "admin", Tool: "ledger_export", Args: in, Read: true})
+}
+
 // LedgerHealth calls ledger_health. Says how many entries the ledger holds, and how many are anchored. It verifies nothing; ledger_verify does.
 //
 // Requires: ledger.read
 func (t AdminTools) LedgerHealth(ctx context.Context, in AdminLedgerHealthInput) (AdminLedgerHealth, error) {
 	return invoke[AdminLedgerHealth](ctx, t.c, Request{Table: "admin", Tool: "ledger_health", Args: in, Read: true})
+}
+
+// LedgerProof calls ledger_proof. Streams a proof that an entry is in the ledger, which anyone can check with the verifier key. Close the stream.
+//
+// Requires: ledger.read
+func (t AdminTools) LedgerProof(ctx context.Context, in AdminLedgerProofInput) (AdminLedgerFile, io.ReadCloser, error) {
+	return download[AdminLedgerFile](ctx, t.c, Request{Table: "admin", Tool: "ledger_proof", Args: in, Read: true})
 }
 
 // MailArchive calls mail_archive. Moves a mail to your archive.
@@ -532,11 +562,25 @@ func (t AdminTools) PeopleList(ctx context.Context, in AdminPeopleListInput) (Ad
 	return invoke[AdminPeopleListResult](ctx, t.c, Request{Table: "admin", Tool: "people_list", Args: in, Read: true})
 }
 
+// PermissionsList calls permissions_list. Lists all that a person's roles can allow, in plain words.
+//
+// Requires: people.read
+func (t AdminTools) PermissionsList(ctx context.Context, in AdminPermissionsListInput) (AdminPermissionsListResult, error) {
+	return invoke[AdminPermissionsListResult](ctx, t.c, Request{Table: "admin", Tool: "permissions_list", Args: in, Read: true})
+}
+
 // PersonAdd calls person_add. Proposes adding a person with some roles. Whoever merges it must hold all that it grants.
 //
 // Requires: people.manage
 func (t AdminTools) PersonAdd(ctx context.Context, in AdminPersonAddInput) (AdminProposed, error) {
 	return invoke[AdminProposed](ctx, t.c, Request{Table: "admin", Tool: "person_add", Args: in})
+}
+
+// PersonGet calls person_get. Shows a person's roles, what those allow where, and the proposals about them that wait.
+//
+// Requires: people.read
+func (t AdminTools) PersonGet(ctx context.Context, in AdminPersonGetInput) (AdminPersonDetail, error) {
+	return invoke[AdminPersonDetail](ctx, t.c, Request{Table: "admin", Tool: "person_get", Args: in, Read: true})
 }
 
 // PersonReinstate calls person_reinstate. Lifts a suspension.
@@ -551,6 +595,20 @@ func (t AdminTools) PersonReinstate(ctx context.Context, in AdminPersonReinstate
 // Requires: people.manage
 func (t AdminTools) PersonRemove(ctx context.Context, in AdminPersonRemoveInput) (AdminProposed, error) {
 	return invoke[AdminProposed](ctx, t.c, Request{Table: "admin", Tool: "person_remove", Args: in})
+}
+
+// PersonRoleAdd calls person_role_add. Proposes giving a person one more role.
+//
+// Requires: people.manage
+func (t AdminTools) PersonRoleAdd(ctx context.Context, in AdminPersonRoleAddInput) (AdminProposed, error) {
+	return invoke[AdminProposed](ctx, t.c, Request{Table: "admin", Tool: "person_role_add", Args: in})
+}
+
+// PersonRoleRemove calls person_role_remove. Proposes taking one role from a person, named as person_get shows it.
+//
+// Requires: people.manage
+func (t AdminTools) PersonRoleRemove(ctx context.Context, in AdminPersonRoleRemoveInput) (AdminProposed, error) {
+	return invoke[AdminProposed](ctx, t.c, Request{Table: "admin", Tool: "person_role_remove", Args: in})
 }
 
 // PersonSuspend calls person_suspend. Stops all of a person's tokens and browsers at once, until they are reinstated.
@@ -658,11 +716,11 @@ func (t AdminTools) RunTranscript(ctx context.Context, in AdminRunTranscriptInpu
 	return invoke[AdminRunsTranscript](ctx, t.c, Request{Table: "admin", Tool: "run_transcript", Args: in, Read: true})
 }
 
-// SigninsGet calls signins_get. Says whether you have a password, and lists the browsers in which you are signed in.
+// SignInsGet calls sign_ins_get. Says whether you have a password, and lists the browsers in which you are signed in.
 //
 // Requires: account.manage
-func (t AdminTools) SigninsGet(ctx context.Context, in AdminSigninsGetInput) (AdminSignIns, error) {
-	return invoke[AdminSignIns](ctx, t.c, Request{Table: "admin", Tool: "signins_get", Args: in, Read: true})
+func (t AdminTools) SignInsGet(ctx context.Context, in AdminSignInsGetInput) (AdminSignIns, error) {
+	return invoke[AdminSignIns](ctx, t.c, Request{Table: "admin", Tool: "sign_ins_get", Args: in, Read: true})
 }
 
 // SMTPPasswordRemove calls smtp_password_remove. Forgets the SMTP password.
@@ -894,6 +952,30 @@ type AdminAgentRetireInput struct {
 	Merge bool `json:"merge,omitzero"`
 	// A new UUID. The same request sent again under it applies once. (at most 128 characters)
 	OperationID string `json:"operation_id,omitzero"`
+}
+
+// AdminAgentSettings is a result, or a part of one.
+type AdminAgentSettings struct {
+	Name            string  `json:"name"`
+	Role            string  `json:"role"`
+	Department      string  `json:"department"`
+	Manager         string  `json:"manager"`
+	BudgetUSDPerDay float64 `json:"budget_usd_per_day"`
+	Runtime         string  `json:"runtime"`
+	Model           string  `json:"model"`
+	FallbackModel   string  `json:"fallback_model"`
+	Autonomy        string  `json:"autonomy"`
+	Charter         string  `json:"charter"`
+	// Those beyond its template's.
+	Skills     []string `json:"skills"`
+	ReadRepos  []string `json:"read_repos"`
+	WriteRepos []string `json:"write_repos"`
+}
+
+// AdminAgentSettingsInput is the input of agent_settings.
+type AdminAgentSettingsInput struct {
+	// The agent's slug. (required; at most 63 characters)
+	Slug string `json:"slug"`
 }
 
 // AdminAgentUpdateInput is the input of agent_update.
@@ -1949,6 +2031,37 @@ type AdminLeaveInput struct {
 	OperationID string `json:"operation_id,omitzero"`
 }
 
+// AdminLedgerEntry is a result, or a part of one.
+type AdminLedgerEntry struct {
+	Seq    uint64         `json:"seq"`
+	Time   time.Time      `json:"time"`
+	Actor  string         `json:"actor"`
+	Action string         `json:"action"`
+	Target string         `json:"target"`
+	Data   jsontext.Value `json:"data"`
+	// The hash of the entry before it.
+	Prev string `json:"prev"`
+	// The key that verifies its proof.
+	VerifierKey string `json:"verifier_key"`
+}
+
+// AdminLedgerEntryInput is the input of ledger_entry.
+type AdminLedgerEntryInput struct {
+	// The entry's number. (required; at least 1)
+	Seq uint64 `json:"seq"`
+}
+
+// AdminLedgerExportInput is the input of ledger_export.
+type AdminLedgerExportInput struct {
+	// jsonl can be verified. csv is safe in a spreadsheet. (one of jsonl, csv; default "jsonl")
+	Format string `json:"format,omitzero"`
+}
+
+// AdminLedgerFile is a result, or a part of one.
+type AdminLedgerFile struct {
+	Name string `json:"name"`
+}
+
 // AdminLedgerHealth is a result, or a part of one.
 type AdminLedgerHealth struct {
 	Entries uint64 `json:"entries"`
@@ -1958,6 +2071,12 @@ type AdminLedgerHealth struct {
 
 // AdminLedgerHealthInput is the input of ledger_health.
 type AdminLedgerHealthInput struct{}
+
+// AdminLedgerProofInput is the input of ledger_proof.
+type AdminLedgerProofInput struct {
+	// The entry's number. (required; at least 1)
+	Seq uint64 `json:"seq"`
+}
 
 // AdminLeft is a result, or a part of one.
 type AdminLeft struct {
@@ -2324,6 +2443,22 @@ type AdminPeopleListResult struct {
 	NextCursor string `json:"next_cursor,omitzero"`
 }
 
+// AdminPermission is a result, or a part of one.
+type AdminPermission struct {
+	Name        string `json:"name"`
+	Description string `json:"description"`
+}
+
+// AdminPermissionsListInput is the input of permissions_list.
+type AdminPermissionsListInput struct{}
+
+// AdminPermissionsListResult is the result of permissions_list.
+type AdminPermissionsListResult struct {
+	Items []AdminPermission `json:"items"`
+	// Absent on the last page.
+	NextCursor string `json:"next_cursor,omitzero"`
+}
+
 // AdminPerson is a result, or a part of one.
 type AdminPerson struct {
 	Email string `json:"email"`
@@ -2354,6 +2489,30 @@ type AdminPersonAddInput struct {
 	OperationID string `json:"operation_id,omitzero"`
 }
 
+// AdminPersonDetail is a result, or a part of one.
+type AdminPersonDetail struct {
+	Email string `json:"email"`
+	Name  string `json:"name"`
+	// access.yaml disables them.
+	Disabled bool `json:"disabled"`
+	// They are stopped by person_suspend.
+	Suspended bool `json:"suspended"`
+	// As access.yaml has them, in the form that person_update takes.
+	Roles []AdminProposalsGrant `json:"roles"`
+	// Their line in access.yaml.
+	Line int `json:"line"`
+	// What their roles allow now, and where.
+	Permissions []AdminMyPermission `json:"permissions"`
+	// The proposals about them that wait.
+	Pending []AdminProposal `json:"pending"`
+}
+
+// AdminPersonGetInput is the input of person_get.
+type AdminPersonGetInput struct {
+	// The person's email. (required; at most 254 characters)
+	Email string `json:"email"`
+}
+
 // AdminPersonReinstateInput is the input of person_reinstate.
 type AdminPersonReinstateInput struct {
 	// The person's email. (required; at most 254 characters)
@@ -2366,6 +2525,46 @@ type AdminPersonReinstateInput struct {
 type AdminPersonRemoveInput struct {
 	// The person's email. (required; at most 254 characters)
 	Email string `json:"email"`
+	// Why, for whoever reviews it. (at most 2000 characters)
+	Reason string `json:"reason,omitzero"`
+	// Merge it at once, if you may. If you may not, it stays open.
+	Merge bool `json:"merge,omitzero"`
+	// A new UUID. The same request sent again under it applies once. (at most 128 characters)
+	OperationID string `json:"operation_id,omitzero"`
+}
+
+// AdminPersonRoleAddInput is the input of person_role_add.
+type AdminPersonRoleAddInput struct {
+	// The person's email. (required; at most 254 characters)
+	Email string `json:"email"`
+	// A built-in role, such as member, or one that access.yaml defines. (required; at most 63 characters)
+	Role string `json:"role"`
+	// Confines the role to a department. (1 to 63 characters)
+	Department string `json:"department,omitzero"`
+	// Confines the role to an agent, by slug. (1 to 63 characters)
+	Agent string `json:"agent,omitzero"`
+	// The last day, such as 2030-06-30, or the time at which it ends. (1 to 40 characters)
+	Until string `json:"until,omitzero"`
+	// Why, for whoever reviews it. (at most 2000 characters)
+	Reason string `json:"reason,omitzero"`
+	// Merge it at once, if you may. If you may not, it stays open.
+	Merge bool `json:"merge,omitzero"`
+	// A new UUID. The same request sent again under it applies once. (at most 128 characters)
+	OperationID string `json:"operation_id,omitzero"`
+}
+
+// AdminPersonRoleRemoveInput is the input of person_role_remove.
+type AdminPersonRoleRemoveInput struct {
+	// The person's email. (required; at most 254 characters)
+	Email string `json:"email"`
+	// A built-in role, such as member, or one that access.yaml defines. (required; at most 63 characters)
+	Role string `json:"role"`
+	// Confines the role to a department. (1 to 63 characters)
+	Department string `json:"department,omitzero"`
+	// Confines the role to an agent, by slug. (1 to 63 characters)
+	Agent string `json:"agent,omitzero"`
+	// The last day, such as 2030-06-30, or the time at which it ends. (1 to 40 characters)
+	Until string `json:"until,omitzero"`
 	// Why, for whoever reviews it. (at most 2000 characters)
 	Reason string `json:"reason,omitzero"`
 	// Merge it at once, if you may. If you may not, it stays open.
@@ -2744,6 +2943,9 @@ type AdminSignIns struct {
 	Browsers []AdminSigninBrowser     `json:"browsers"`
 }
 
+// AdminSignInsGetInput is the input of sign_ins_get.
+type AdminSignInsGetInput struct{}
+
 // AdminSigninBrowser is a result, or a part of one.
 type AdminSigninBrowser struct {
 	ID string `json:"id"`
@@ -2764,9 +2966,6 @@ type AdminSigninPasswordState struct {
 	// Changing it takes the current one. It does not for 15 minutes after signing in by a link.
 	NeedsCurrent bool `json:"needs_current"`
 }
-
-// AdminSigninsGetInput is the input of signins_get.
-type AdminSigninsGetInput struct{}
 
 // AdminSpend is a result, or a part of one.
 type AdminSpend struct {
