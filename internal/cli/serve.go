@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"runtime/debug"
 	"strings"
 	"time"
 
@@ -91,6 +92,7 @@ func (a *app) serve(ctx context.Context, s serving, ready func(*officed.Server) 
 	go func() { failed <- server.Serve(listener) }()
 	log.Info("serving", "url", office.Office.URL, "listen", listener.Addr().String(), "dir", a.dir)
 	if err = ready(office); err == nil {
+		debug.FreeOSMemory() // an idle office collects no garbage, and would keep that of its start
 		select {
 		case err = <-failed:
 		case <-ctx.Done():

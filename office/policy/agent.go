@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/officed/officed/office/money"
 	"github.com/officed/officed/perms"
@@ -186,7 +187,7 @@ func readSkills(v value) []string {
 var (
 	modelForm = regexp.MustCompile(`^[!-~]{1,200}$`)
 	repoForm  = regexp.MustCompile(`^[A-Za-z0-9][\w.-]{0,99}/[\w.-]{1,100}$`)
-	emailForm = regexp.MustCompile(`^[^@\s\pC\pZ]{1,64}@[^@\s\pC\pZ]{1,189}$`)
+	emailForm = regexp.MustCompile(`^[^@\s\pC\pZ]+@[^@\s\pC\pZ]+$`)
 )
 
 func readModel(v value) string {
@@ -211,7 +212,7 @@ func readManager(v value) string {
 	}
 	return checked(v, "manager", "must be a person's email or an agent's slug", func(s string) (string, bool) {
 		s = Catalog.SubjectID(s)
-		return s, ValidSlug(s) || emailForm.MatchString(s)
+		return s, ValidSlug(s) || utf8.RuneCountInString(s) <= maxEmail && emailForm.MatchString(s)
 	})
 }
 

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
 )
@@ -51,13 +52,16 @@ func Slug(name string) string {
 // DepartmentRule says what [DepartmentName] accepts, for error messages.
 const DepartmentRule = "must be 1 to 63 letters, digits, spaces or any of - _ & . and start with a letter or digit"
 
-var departmentForm = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN _&.-]{0,62}$`)
+// Lengths are checked apart, since a counted repeat of a Unicode class compiles to megabytes.
+const maxDepartment, maxEmail = 63, 254
+
+var departmentForm = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN _&.-]*$`)
 
 // DepartmentName returns a department as the policy spells it, in lower case,
 // and whether the text can name one.
 func DepartmentName(text string) (string, bool) {
 	name := Catalog.SubjectID(strings.TrimSpace(text))
-	return name, departmentForm.MatchString(name)
+	return name, utf8.RuneCountInString(name) <= maxDepartment && departmentForm.MatchString(name)
 }
 
 // AgentFile is the path of an agent's file.

@@ -314,3 +314,10 @@ func FuzzFiles(f *testing.F) {
 		}
 	})
 }
+
+func TestADepartmentHasAtMost63Characters(t *testing.T) {
+	for n, want := range map[int]bool{0: false, 63: true, 64: false} {
+		_, ok := policy.DepartmentName(strings.Repeat("é", n))
+		assert.Equal(t, want, ok, n)
+	}
+}
