@@ -58,7 +58,9 @@ func (s *Site) locate(r *http.Request, address string) (page, *http.Request) {
 }
 
 func (s *Site) servePage(w http.ResponseWriter, r *http.Request) {
-	if !acceptsHTML(r) || r.Method != http.MethodGet && r.Method != http.MethodHead {
+	// Only a browser is told in HTML that a page is missing: MCP clients take that for a call to OAuth.
+	_, pattern := s.pages.Handler(r)
+	if !acceptsHTML(r) || pattern == "" && !asksForHTML(r) || r.Method != http.MethodGet && r.Method != http.MethodHead {
 		tools.NotFoundHandler().ServeHTTP(w, r)
 	} else if caller, ok := s.enter(w, r); ok {
 		s.show(w, r, caller, r.URL.RequestURI(), nil, nil)

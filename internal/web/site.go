@@ -87,7 +87,14 @@ func (s *Site) Serve(w http.ResponseWriter, r *http.Request, inner string) {
 	s.handler.ServeHTTP(w, r)
 }
 
-func acceptsHTML(r *http.Request) bool { return strings.Contains(r.Header.Get("Accept"), "text/html") }
+// asksForHTML reports whether a request names HTML, as a browser's does.
+func asksForHTML(r *http.Request) bool { return strings.Contains(r.Header.Get("Accept"), "text/html") }
+
+// acceptsHTML also holds for a client that takes anything, such as curl.
+func acceptsHTML(r *http.Request) bool {
+	accept := r.Header.Get("Accept")
+	return asksForHTML(r) || accept == "" || strings.Contains(accept, "*/*")
+}
 
 // public registers a handler that needs no sign-in, under a method and a
 // pattern. It answers with [Site.plain].

@@ -37,13 +37,24 @@ func TestProgramsGetJSONWhereThereIsNothing(t *testing.T) {
 	v := newVisitor(t, officetest.New(t, officetest.Options{}))
 	for path, accept := range map[string]string{
 		"/.well-known/oauth-protected-resource": "text/html", "/mcp/other": "text/html", "/api": "text/html", "/api/v2/x": "text/html",
-		"/register": "*/*", "/": "application/json", "/login": "*/*",
+		"/register": "*/*", "/authorize": "", "/": "application/json", "/login": "application/json",
 	} {
 		r := v.request(http.MethodGet, path, nil)
 		r.Header.Set("Accept", accept)
 		w := v.send(r)
 		assert.Equal(t, http.StatusNotFound, w.Code, path)
 		assert.Contains(t, w.Header().Get("Content-Type"), "application/json", path)
+	}
+}
+
+func TestAClientThatTakesAnythingGetsThePages(t *testing.T) {
+	v := visitAs(t, officetest.New(t, officetest.Options{}), officetest.Owner)
+	for _, accept := range []string{"*/*", ""} {
+		r := v.request(http.MethodGet, "/account", nil)
+		r.Header.Set("Accept", accept)
+		w := v.send(r)
+		assert.Equal(t, http.StatusOK, w.Code)
+		assert.Contains(t, w.Header().Get("Content-Type"), "text/html")
 	}
 }
 
