@@ -53,14 +53,14 @@ func Open(cfg Config) (_ *Server, err error) {
 	}
 	authority := kit.Authority{Office: o}
 	gate, err := tools.NewGate(tools.Config[*kit.View, *kit.Tx]{
-		Ledger: o.Ledger, Authority: authority, Tables: all, URL: o.URL, RateLimit: cfg.RateLimit, Logger: officeConfig.Logger,
+		Ledger: o.Ledger, Authority: authority, Tables: all, URL: o.URL, RateLimit: cfg.RateLimit, Logger: o.Store.Log,
 	})
 	if err != nil {
 		return nil, err
 	}
 	o.Calls.Use(kit.ApprovedCalls(gate, agent.Name))
 	s := &Server{Office: o, Gate: gate, closeSocket: func() error { return nil }}
-	if s.pages, err = web.New(o, gate, officeConfig.Logger); err != nil {
+	if s.pages, err = web.New(o, gate, o.Store.Log); err != nil {
 		return nil, err
 	}
 	s.Handler = s.routes(base)

@@ -9,6 +9,7 @@ import (
 	"github.com/officed/officed/office/files"
 	"github.com/officed/officed/office/internal/timers"
 	"github.com/officed/officed/office/invitations"
+	"github.com/officed/officed/office/keyring"
 	"github.com/officed/officed/office/mail"
 	"github.com/officed/officed/office/meter"
 	"github.com/officed/officed/office/notifications"
@@ -18,6 +19,7 @@ import (
 	"github.com/officed/officed/office/policy/live"
 	"github.com/officed/officed/office/proposals"
 	"github.com/officed/officed/office/runs"
+	"github.com/officed/officed/office/schedules"
 	"github.com/officed/officed/office/signin"
 	"github.com/officed/officed/office/staff"
 	"github.com/officed/officed/office/tasks"
@@ -62,6 +64,12 @@ func (o *Office) compose(cfg Config) error {
 	o.Tasks = tasks.New(o.Runs)
 	o.leavers = append(o.leavers, tasks.Retire)
 	o.Runs.OnExternal(notifications.Notify)
+
+	o.Keyring = keyring.New(o.Secrets)
+	o.Runs.UseSecrets(o.Keyring.Exposed)
+	o.Go(o.resumeRekey)
+	o.Schedules = schedules.New(o.Runs, o.clock)
+	o.leavers = append(o.leavers, o.Keyring.Retire, schedules.Retire)
 
 	return nil
 }

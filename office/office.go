@@ -6,6 +6,7 @@
 package office
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -23,6 +24,7 @@ import (
 	"github.com/officed/officed/office/files"
 	"github.com/officed/officed/office/internal/timers"
 	"github.com/officed/officed/office/invitations"
+	"github.com/officed/officed/office/keyring"
 	"github.com/officed/officed/office/mail"
 	"github.com/officed/officed/office/meter"
 	"github.com/officed/officed/office/notify"
@@ -33,6 +35,7 @@ import (
 	"github.com/officed/officed/office/policy/live"
 	"github.com/officed/officed/office/proposals"
 	"github.com/officed/officed/office/runs"
+	"github.com/officed/officed/office/schedules"
 	"github.com/officed/officed/office/secrets"
 	"github.com/officed/officed/office/session"
 	"github.com/officed/officed/office/signin"
@@ -91,6 +94,8 @@ type Office struct {
 	Notifier    *notify.Notifier
 	Chats       *chat.Chats
 	Tasks       *tasks.Board
+	Keyring     *keyring.Keyring
+	Schedules   *schedules.Scheduler
 
 	clock *timers.Clock
 	// workers run from Start until Stop.
@@ -105,6 +110,8 @@ type Office struct {
 // no timer fires until [Office.Start].
 func Open(ctx context.Context, cfg Config) (_ *Office, err error) {
 	o := &Office{Dir: cfg.Dir, URL: cfg.URL, stop: func() {}}
+	redactor := new(secrets.Redactor)
+	cfg.Logger = redactor.Logger(cmp.Or(cfg.Logger, slog.Default()))
 	if o.Ledger, err = ledger.Open(ledger.Config{Dir: cfg.Dir, File: StoreFile, Store: cfg.Store, Logger: cfg.Logger, Witnesses: cfg.Witnesses}); err != nil {
 		return nil, err
 	}
@@ -117,7 +124,11 @@ func Open(ctx context.Context, cfg Config) (_ *Office, err error) {
 	if o.Store, err = session.Open(ctx, o.Ledger, cfg.Logger, func(r ledger.Reader) *policy.Policy { return o.Policy.In(r) }); err != nil {
 		return nil, err
 	}
+	o.Store.Redactor = redactor
 	if o.Secrets, err = secrets.Open(cfg.Dir); err != nil {
+		return nil, err
+	}
+	if err = o.Ledger.View(ctx, o.conceal); err != nil {
 		return nil, err
 	}
 	if err = o.compose(cfg); err != nil {

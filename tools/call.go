@@ -56,6 +56,9 @@ func (c *call) serve(t *table, name string, args []byte) *Error {
 		if err := c.choose(t, name); err != nil {
 			return err
 		}
+		if err := t.screen(args); err != nil {
+			return err
+		}
 		if err := c.decode(args); err != nil {
 			return err
 		}
@@ -63,6 +66,9 @@ func (c *call) serve(t *table, name string, args []byte) *Error {
 	}))
 	if content := c.result.Download.Content; f != nil && content != nil {
 		content.Close()
+	}
+	if f == nil {
+		c.redactResult(t)
 	}
 	return f
 }

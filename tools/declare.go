@@ -110,6 +110,10 @@ type Table[V, T Session] struct {
 	Common, CommonWrite any
 	// Intercept wraps every Write, and the first step of every Effect.
 	Intercept Interceptor[T]
+	// Redact, if set, returns JSON without any secret in it, and whether there
+	// was one. It is applied to the JSON of each result, and arguments that it
+	// would change are refused.
+	Redact func(jsontext.Value) (jsontext.Value, bool)
 	// Listed decides whether a caller is shown a tool, given whether it has the
 	// tool's permission on some scope. Nil shows just those. It grants nothing.
 	Listed func(v V, tool *Info, permitted bool) bool

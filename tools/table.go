@@ -54,13 +54,14 @@ type table struct {
 	// list returns the tools to show to the request's caller.
 	list func(*Request) ([]*tool, error)
 	// extra, if set, returns the caller's own tool of that name, or nil.
-	extra func(c *call, name string) (*tool, error)
+	extra  func(c *call, name string) (*tool, error)
+	redact func(jsontext.Value) (jsontext.Value, bool)
 }
 
 // compile checks a table and all of its declarations.
 func (e *engine[V, T]) compile() (*table, error) {
 	decl := &e.table
-	t := &table{name: decl.Name, instructions: decl.Instructions, only: decl.Only, byName: map[string]*tool{}}
+	t := &table{name: decl.Name, instructions: decl.Instructions, only: decl.Only, redact: decl.Redact, byName: map[string]*tool{}}
 	t.list = func(r *Request) ([]*tool, error) { return e.list(r, t) }
 	if decl.Extra != nil {
 		t.extra = func(c *call, name string) (*tool, error) { return e.findExtra(c, t, name) }

@@ -189,9 +189,11 @@ func (a *Attempt) End(tx *session.Tx, result jsontext.Value, secret bool, failur
 		return nil
 	}
 	if op.Claim.Attempt != "" {
-		if now, ok := operations.Get(tx, op.key()); !ok || now.Claim.Attempt != op.Claim.Attempt {
+		now, ok := operations.Get(tx, op.key())
+		if !ok || now.Claim.Attempt != op.Claim.Attempt {
 			return errOvertaken
 		}
+		op.Digest = now.Digest // which a rotation of the key may have sealed anew
 	}
 	if failure == nil {
 		op.Progress = Progress{Status: Done, Sealed: a.journal.box.Seal("result/"+op.key(), result), Secret: secret}

@@ -101,7 +101,7 @@ func (r *Runs) Wake(tx *session.Tx, w Wake) (*Run, error) {
 		return nil, fault.New(fault.Limit, "%s has %d messages waiting in this thread", w.Agent.Slug, maxWaiting).
 			Advise("Wait until the agent has answered them.")
 	}
-	messages.Put(tx.Store, &message{messageKey(in.Agent, in.Thread, in.Next), w.Cause, w.Text, tx.Origin})
+	messages.Put(tx.Store, &message{messageKey(in.Agent, in.Thread, in.Next), w.Cause, tx.Redact(w.Text), tx.Origin})
 	in.Next++
 	return r.drain(tx, in), nil
 }

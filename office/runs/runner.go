@@ -73,10 +73,11 @@ type Job struct {
 	// Token is the agent's credential until the run ends.
 	Token string
 
-	store  *session.Store
-	office Office
-	meter  Meter
-	cancel context.CancelCauseFunc
+	store   *session.Store
+	office  Office
+	meter   Meter
+	exposed exposer
+	cancel  context.CancelCauseFunc
 
 	mu      sync.Mutex
 	draft   strings.Builder // guarded by mu
@@ -157,5 +158,5 @@ func (r *Runs) Draft(id ID) (string, <-chan struct{}) {
 	if j.changed == nil {
 		j.changed = make(chan struct{})
 	}
-	return j.draft.String(), j.changed
+	return r.store.Redactor.Draft(j.draft.String()), j.changed
 }

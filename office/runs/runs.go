@@ -19,6 +19,7 @@ type Runs struct {
 	runners   map[string]Runner
 	meter     Meter
 	brief     func(*session.View, session.Agent) []Section
+	exposed   exposer
 	channels  map[string]Channel
 	notifiers []func(*session.Tx, Wake)
 	enders    []func(*session.Tx, *Run) error
@@ -66,8 +67,8 @@ var errEnded = fault.New(fault.Conflict, "the run has already ended")
 func (r *Runs) end(tx *session.Tx, run *Run, status Status, reason, reply string) error {
 	r.forfeit(tx, run)
 	agent, present := tx.AgentByID(run.Agent)
-	run.Status, run.Reason, run.Ended, run.Lease = status, reason, tx.Now(), lease{}
-	reply = text.Cut(reply, maxReplyBytes)
+	run.Status, run.Reason, run.Ended, run.Lease = status, tx.Redact(reason), tx.Now(), lease{}
+	reply = text.Cut(tx.Redact(reply), maxReplyBytes)
 	if c, ok := r.channels[run.Thread.Kind]; ok && present {
 		if err := tx.Store.Try(func() error { return c.Deliver(tx.As(Identity(agent, run)), run, reply) }); err != nil {
 			addEvent(tx, run.ID, Event{Kind: EventError, Summary: "The reply could not be delivered.", Content: err.Error()})

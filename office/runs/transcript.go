@@ -85,7 +85,7 @@ func addEvent(tx *session.Tx, id ID, e Event) (count uint64) {
 	if last, ok := table.First(events.Scan(tx, table.Under(table.Key(string(id))).Backward())); ok {
 		count = last.N + 1
 	}
-	e.Time, e.Summary, e.Content = tx.Now(), text.Cut(e.Summary, maxContentBytes), text.Cut(e.Content, maxContentBytes)
+	e.Time, e.Summary, e.Content = tx.Now(), text.Cut(tx.Redact(e.Summary), maxContentBytes), text.Cut(tx.Redact(e.Content), maxContentBytes)
 	events.Put(tx.Store, &storedEvent{id, count, e})
 	tx.Store.Notify(Topic(id))
 	return count + 1

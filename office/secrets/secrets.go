@@ -1,8 +1,11 @@
-// Package secrets keeps values encrypted at rest.
+// Package secrets keeps values encrypted at rest, and out of text.
 //
 // The key is the file keys/secrets.key in the office's folder, and never enters
 // the database, so a copy of the database alone gives nothing away. A value is
 // sealed with XChaCha20-Poly1305 under its name, and opens under no other.
+//
+// The file has one key, in hexadecimal. During a rotation it has a line for each
+// key: the first seals, and all open.
 package secrets
 
 import (
@@ -15,10 +18,10 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 
 	"golang.org/x/crypto/chacha20poly1305"
 
-	"github.com/officed/officed/internal/durable"
 	"github.com/officed/officed/ledger"
 )
 
@@ -36,26 +39,46 @@ var (
 )
 
 // Box seals and opens the secrets of one office. It is safe for concurrent use.
-type Box struct{ aead cipher.AEAD }
+type Box struct {
+	path string
+	// ciphers has the sealing key first. A retired key stays until the process
+	// ends, for those who still read an older snapshot.
+	ciphers atomic.Pointer[[]cipher.AEAD]
+	rotation
+	concealed []concealment
+}
 
 // Open reads the key of the office in dir, and creates one if there is none.
 // The caller must hold the office's lock, as an open ledger does.
 func Open(dir string) (*Box, error) {
-	path := filepath.Join(dir, KeyFile)
-	text, err := os.ReadFile(path)
+	b := &Box{path: filepath.Join(dir, KeyFile)}
+	b.ciphers.Store(new([]cipher.AEAD))
+	text, err := os.ReadFile(b.path)
 	if errors.Is(err, fs.ErrNotExist) {
-		text = fmt.Appendf(nil, "%x\n", random(chacha20poly1305.KeySize))
-		err = durable.WriteFile(path, text)
-	}
-	if err != nil {
+		return b, b.addKey()
+	} else if err != nil {
 		return nil, fmt.Errorf("open the key for secrets: %w", err)
 	}
-	key, err := hex.DecodeString(strings.TrimSpace(string(text)))
-	if err != nil || len(key) != chacha20poly1305.KeySize {
-		return nil, fmt.Errorf("%s does not hold 64 hexadecimal digits: restore it from a backup", path)
+	b.onFile = strings.Fields(string(text))
+	ciphers := make([]cipher.AEAD, len(b.onFile))
+	for i, key := range b.onFile {
+		if ciphers[i], err = newCipher(key); err != nil {
+			break
+		}
 	}
-	aead, err := chacha20poly1305.NewX(key)
-	return &Box{aead}, err
+	if err != nil || len(ciphers) == 0 {
+		return nil, fmt.Errorf("%s does not hold 64 hexadecimal digits: restore it from a backup", b.path)
+	}
+	b.ciphers.Store(&ciphers)
+	return b, nil
+}
+
+func newCipher(hexKey string) (cipher.AEAD, error) {
+	key, err := hex.DecodeString(hexKey)
+	if err != nil {
+		return nil, err
+	}
+	return chacha20poly1305.NewX(key)
 }
 
 func random(n int) []byte {
@@ -64,24 +87,26 @@ func random(n int) []byte {
 	return b
 }
 
-// Seal encrypts a value, for a caller that stores the result itself.
+// Seal encrypts a value, for a caller that stores the result itself, in the
+// transaction in which it calls Seal. Such a caller gives [Box.Rotate] a [Pass].
 func (b *Box) Seal(name string, value []byte) []byte {
-	nonce := random(b.aead.NonceSize())
-	return b.aead.Seal(nonce, nonce, value, []byte(name))
+	nonce := random(chacha20poly1305.NonceSizeX)
+	return (*b.ciphers.Load())[0].Seal(nonce, nonce, value, []byte(name))
 }
 
 // Open decrypts what [Box.Seal] returned for the same name, or returns
 // [ErrUnreadable].
 func (b *Box) Open(name string, sealed []byte) ([]byte, error) {
-	n := b.aead.NonceSize()
+	const n = chacha20poly1305.NonceSizeX
 	if len(sealed) < n {
 		return nil, ErrUnreadable
 	}
-	value, err := b.aead.Open(nil, sealed[:n], sealed[n:], []byte(name))
-	if err != nil {
-		return nil, ErrUnreadable
+	for _, aead := range *b.ciphers.Load() {
+		if value, err := aead.Open(nil, sealed[:n], sealed[n:], []byte(name)); err == nil {
+			return value, nil
+		}
 	}
-	return value, nil
+	return nil, ErrUnreadable
 }
 
 // Put stores a value under a name, replacing any other. Each feature starts
@@ -89,6 +114,7 @@ func (b *Box) Open(name string, sealed []byte) ([]byte, error) {
 // records the change.
 func (b *Box) Put(tx *ledger.Tx, name, value string) {
 	tx.Put(space, name, b.Seal(name, []byte(value)))
+	b.changed(tx, name, value)
 }
 
 // Get returns the value under a name, or [ErrNotFound] or [ErrUnreadable].
@@ -105,7 +131,10 @@ func (b *Box) Get(r ledger.Reader, name string) (string, error) {
 func (b *Box) Has(r ledger.Reader, name string) bool { return r.Get(space, name) != nil }
 
 // Delete removes the value under a name, if there is one.
-func (b *Box) Delete(tx *ledger.Tx, name string) { tx.Delete(space, name) }
+func (b *Box) Delete(tx *ledger.Tx, name string) {
+	tx.Delete(space, name)
+	b.changed(tx, name, "")
+}
 
 // Names returns the stored names that start with a prefix, in order and
 // without that prefix.
@@ -115,4 +144,38 @@ func (b *Box) Names(r ledger.Reader, prefix string) []string {
 		names = append(names, strings.TrimPrefix(name, prefix))
 	}
 	return names
+}
+
+// concealment has the values under a prefix redacted, from some length on.
+type concealment struct {
+	by       *Redactor
+	prefix   string
+	minBytes int
+}
+
+func (c concealment) set(name, value string) {
+	if len(value) < c.minBytes {
+		value = ""
+	}
+	c.by.set(name, value)
+}
+
+// Conceal has a redactor know each value of at least minBytes that is stored
+// under a prefix, now and later. Call it before the box is shared.
+func (b *Box) Conceal(r ledger.Reader, by *Redactor, prefix string, minBytes int) {
+	c := concealment{by, prefix, minBytes}
+	b.concealed = append(b.concealed, c)
+	for name, sealed := range r.Scan(space, ledger.Range{Prefix: prefix}) {
+		if value, err := b.Open(name, sealed); err == nil {
+			c.set(name, string(value))
+		}
+	}
+}
+
+func (b *Box) changed(tx *ledger.Tx, name, value string) {
+	for _, c := range b.concealed {
+		if strings.HasPrefix(name, c.prefix) {
+			tx.AfterCommit(func() { c.set(name, value) })
+		}
+	}
 }

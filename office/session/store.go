@@ -8,14 +8,17 @@ import (
 	"github.com/officed/officed/internal/table"
 	"github.com/officed/officed/ledger"
 	"github.com/officed/officed/office/policy"
+	"github.com/officed/officed/office/secrets"
 )
 
 // Store opens sessions on an office's ledger.
 type Store struct {
 	Ledger *ledger.Ledger
 	Log    *slog.Logger
-	policy func(ledger.Reader) *policy.Policy
-	self   *workplace
+	// Redactor knows the values of the office's secrets.
+	Redactor *secrets.Redactor
+	policy   func(ledger.Reader) *policy.Policy
+	self     *workplace
 }
 
 // workplace is what an office knows of itself beyond its policy.
@@ -30,7 +33,7 @@ var workplaces = table.New("workplace", func(*workplace) string { return onlyKey
 
 // Open gives a new office its id. inForce returns the policy of a transaction.
 func Open(ctx context.Context, l *ledger.Ledger, log *slog.Logger, inForce func(ledger.Reader) *policy.Policy) (*Store, error) {
-	s := &Store{Ledger: l, Log: log, policy: inForce}
+	s := &Store{Ledger: l, Log: log, Redactor: new(secrets.Redactor), policy: inForce}
 	return s, l.Update(ctx, func(tx *ledger.Tx) error {
 		var known bool
 		if s.self, known = workplaces.Get(tx, onlyKey); !known {

@@ -37,6 +37,8 @@ func Table(o *office.Office) kit.Table {
 		notifyTools(o),
 		alertTools(),
 		modelTools(o),
+		scheduleTools(),
+		secretTools(o),
 		budgetTools(o),
 		chatTools(o),
 		taskTools(o),

@@ -37,6 +37,8 @@ func Table(o *office.Office) kit.Table {
 		memoryTools(),
 		modelTools(o),
 		taskTools(o),
+		scheduleTools(o),
+		secretTools(o),
 	)}
 }
 

@@ -1,0 +1,165 @@
+package keyring_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+	"testing/synctest"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/officed/officed"
+	"github.com/officed/officed/internal/fault"
+	"github.com/officed/officed/office/officetest"
+	"github.com/officed/officed/office/runs"
+	"github.com/officed/officed/office/secrets"
+)
+
+type args = officetest.Args
+
+type runner func(context.Context, *runs.Job) (string, error)
+
+func (r runner) Run(ctx context.Context, job *runs.Job) (string, error) { return r(ctx, job) }
+
+// running opens an office in which a function runs ada and bo.
+func running(t *testing.T, run runner) *officetest.Office {
+	return officetest.New(t, officetest.Options{Config: officed.Config{Runners: map[string]runs.Runner{"demo": run}}})
+}
+
+func chat(o *officetest.Office, slug, message string) officetest.Result {
+	return o.Wait(o.As(officetest.Owner).Must("agent_chat", args{"slug": slug, "message": message, "new_thread": true}).Text("run_id"))
+}
+
+func TestOnlyAdminsStoreSecretsAndMembersSeeTheNamesInTheirScope(t *testing.T) {
+	o := officetest.New(t, officetest.Options{})
+	admin := o.As(officetest.Admin)
+	o.As(officetest.Approver).Refused(fault.Forbidden, "set_workspace_secret", args{"name": "A", "value": "planted-0"})
+	admin.Must("set_workspace_secret", args{"name": "crm_token", "value": "planted-1"})
+	admin.Must("set_workspace_secret", args{"name": "DATABASE_URL", "value": "planted-2", "agentId": "ada", "exposeToAgents": true})
+	admin.Must("set_workspace_secret", args{"name": "SALES", "value": "planted-3", "agentId": "bo"})
+
+	all := o.As(officetest.Member).Must("list_secrets", nil)
+	assert.Equal(t, []any{"CRM_TOKEN", "DATABASE_URL", "SALES"}, all.Each("items", "name"))
+	assert.Equal(t, []any{"workspace", "agent", "agent"}, all.Each("items", "scope"))
+	assert.Equal(t, []any{false, true, false}, all.Each("items", "reachesAgentSandbox"))
+	assert.NotContains(t, string(all.JSON), "planted")
+	assert.Equal(t, []any{"CRM_TOKEN", "DATABASE_URL"}, o.As(officetest.EngineeringLead).Must("list_secrets", nil).Each("items", "name"))
+	assert.Equal(t, []any{"CRM_TOKEN", "SALES"}, admin.Must("list_secrets", args{"agentId": "bo"}).Each("items", "name"))
+	o.As(officetest.Viewer).Refused(fault.Forbidden, "list_secrets", nil)
+
+	admin.Refused(fault.NotFound, "secret_remove", args{"name": "DATABASE_URL"})
+	admin.Must("secret_remove", args{"name": "database_url", "agent": "ada"})
+	o.WritePolicy("agents/bo.yaml", "")
+	assert.Equal(t, []any{"CRM_TOKEN"}, admin.Must("list_secrets", nil).Each("items", "name"))
+	assert.Len(t, o.Entries("secret.set"), 3)
+	assert.Len(t, o.Entries("secret.removed"), 2)
+}
+
+func TestNamesAndValuesThatCannotWorkAreRefused(t *testing.T) {
+	admin := officetest.New(t, officetest.Options{}).As(officetest.Admin)
+	for _, name := range []string{"STRIPE_API_KEY", "github_token", "DB_PASSWORD", "SSH_PRIVATE_KEY", "SECRET", "LD_PRELOAD", "PATH", "https_proxy"} {
+		admin.Refused(fault.Invalid, "set_workspace_secret", args{"name": name, "value": "planted", "exposeToAgents": true})
+		admin.Must("set_workspace_secret", args{"name": name, "value": "planted"})
+	}
+	for _, in := range []args{{"name": "1A", "value": "planted"}, {"name": "A=B", "value": "planted"}, {"name": "A", "value": " 1234 \n"}, {"name": "A", "value": "plan\x00ted"}} {
+		admin.Refused(fault.Invalid, "set_workspace_secret", in)
+	}
+	admin.Refused(fault.NotFound, "set_workspace_secret", args{"name": "A", "value": "planted", "agentId": "nobody"})
+}
+
+func TestARunnerIsGivenOnlyWhatIsExposedToItsAgent(t *testing.T) {
+	given := make(chan map[string]string, 1)
+	o := running(t, func(ctx context.Context, job *runs.Job) (string, error) {
+		values, err := job.Secrets(ctx)
+		given <- values
+		return "", err
+	})
+	for _, in := range []args{
+		{"name": "SHARED", "value": "for-everyone", "exposeToAgents": true},
+		{"name": "SHARED", "value": "kept-from-bo", "agentId": "bo"},
+		{"name": "OWN", "value": "for-ada\n", "agentId": "ada", "exposeToAgents": true},
+		{"name": "KEPT", "value": "for-the-office"},
+	} {
+		o.As(officetest.Admin).Must("set_workspace_secret", in)
+	}
+	chat(o, "ada", "Go")
+	assert.Equal(t, map[string]string{"SHARED": "for-everyone", "OWN": "for-ada\n"}, <-given)
+	chat(o, "bo", "Go")
+	assert.Empty(t, <-given)
+}
+
+func TestARunThatLeaksAnExposedSecretStoresNoneOfIt(t *testing.T) {
+	o := running(t, func(ctx context.Context, job *runs.Job) (string, error) {
+		values, err := job.Secrets(ctx)
+		leak := "it is " + values["DB_URL"]
+		_, refused := job.Call(ctx, "files_text", fmt.Appendf(nil, `{"target":{"name":"a.txt"},"text":%q}`, leak))
+		assert.ErrorContains(t, refused, "hold the value of a secret")
+		if job.Agent.Slug == "bo" {
+			return "", errors.New(leak)
+		}
+		return leak, errors.Join(err, job.Note(ctx, runs.Event{Kind: runs.EventMessage, Summary: leak, Content: leak}))
+	})
+	o.As(officetest.Admin).Must("set_workspace_secret", args{"name": "DB_URL", "value": "zq-planted-7", "exposeToAgents": true})
+	o.Restart()
+	assert.Equal(t, "it is [redacted]", chat(o, "ada", "Go").Text("reply"))
+	assert.Contains(t, string(chat(o, "bo", "Go").JSON), "it is [redacted]")
+	database, err := os.ReadFile(filepath.Join(o.Dir, "office.db"))
+	require.NoError(t, err)
+	assert.NotRegexp(t, "zq-planted-7", string(database))
+}
+
+func TestAValueThatAPersonPastesDoesNotReachAnAgent(t *testing.T) {
+	o := running(t, func(_ context.Context, job *runs.Job) (string, error) {
+		assert.Contains(t, job.Prompt.String(), "Use [redacted] and [redacted]")
+		return "", nil
+	})
+	const pasted = "Use zq-planted-7 and sk-model-key-0123456789"
+	o.As(officetest.Admin).Must("set_workspace_secret", args{"name": "CRM", "value": "zq-planted-7"})
+	o.As(officetest.Admin).Must("model_key_set", args{"provider": "openai", "key": "sk-model-key-0123456789"})
+	assert.Equal(t, "succeeded", chat(o, "ada", pasted).Text("status"))
+
+	o.As(officetest.Owner).Must("mail_send", args{"to": "ext", "subject": pasted, "body": "See above."})
+	assert.Equal(t, "Use [redacted] and [redacted]", o.As("ext").Must("mail_list", nil).Text("items.0.subject"))
+	o.As(officetest.Admin).Must("secret_remove", args{"name": "CRM"})
+	assert.Equal(t, "Use zq-planted-7 and [redacted]", o.As("ext").Must("mail_list", nil).Text("items.0.subject"))
+}
+
+func TestARotationCoversSecretsAndRememberedOperations(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		o := running(t, func(ctx context.Context, job *runs.Job) (string, error) {
+			values, err := job.Secrets(ctx)
+			assert.Equal(t, "planted", values["A"])
+			return "", err
+		})
+		admin, path := o.As(officetest.Admin), filepath.Join(o.Dir, secrets.KeyFile)
+		set := args{"name": "A", "value": "planted", "exposeToAgents": true, "operationId": "one"}
+		rekey := args{"operation_id": "two"}
+		admin.Must("set_workspace_secret", set)
+		old, err := os.ReadFile(path)
+		require.NoError(t, err)
+		o.As(officetest.Approver).Refused(fault.Forbidden, "secrets_rekey", nil)
+		done := admin.Must("secrets_rekey", rekey)
+		assert.JSONEq(t, `{"resealed":4,"unreadable":0}`, string(done.JSON))
+
+		o.Restart()
+		admin.Must("set_workspace_secret", set)
+		assert.Equal(t, done.JSON, admin.Must("secrets_rekey", rekey).JSON)
+		assert.Len(t, o.Entries("secret.set"), 1)
+		assert.Len(t, o.Entries("secrets.rekeyed"), 1)
+
+		// A crash leaves a newer key in front of the one in use.
+		inUse, err := os.ReadFile(path)
+		require.NoError(t, err)
+		require.NotEqual(t, old, inUse)
+		require.NoError(t, os.WriteFile(path, append(old, inUse...), 0o600))
+		o.Restart()
+		synctest.Wait()
+		assert.Len(t, o.Entries("secrets.rekeyed"), 2)
+		o.Restart()
+		assert.Equal(t, "succeeded", chat(o, "ada", "Go").Text("status"))
+	})
+}
