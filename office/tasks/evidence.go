@@ -1,6 +1,7 @@
 package tasks
 
 import (
+	"errors"
 	"iter"
 	"slices"
 	"time"
@@ -54,7 +55,9 @@ func attach(tx *session.Tx, c *Comment, ids []files.ID) (int, error) {
 			return 0, fault.New(fault.Limit, "evidence: a task holds at most %d files", MaxEvidence).Advise("Ask a lead to remove some.")
 		}
 		file, err := files.Attach(tx, id)
-		if err != nil {
+		if f, ok := errors.AsType[*fault.Error](err); ok {
+			return 0, fault.New(f.Code, "evidence: %s", f.Message).Advise("%s", f.Recovery).Because(f.Reason)
+		} else if err != nil {
 			return 0, err
 		}
 		evidence.Put(tx.Store, &Evidence{table.NewID[EvidenceID](), c.Task, c.ID, file, c.Author, c.Created})
