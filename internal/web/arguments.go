@@ -41,6 +41,8 @@ func (t signature) arguments(v *view, fields url.Values, keepEmpty []string) (in
 	for name, values := range fields {
 		schema, last := t.takes[name], strings.ReplaceAll(values[len(values)-1], "\r\n", "\n")
 		switch {
+		case name == operationField && t.takes["operationId"] != nil: // as the platform table spells it
+			in["operationId"] = last
 		case schema == nil && (name == operationField || strings.HasPrefix(name, "_") || last == ""):
 		case schema != nil && schema.Items != nil:
 			if list := items(values); len(list) > 0 || slices.Contains(keepEmpty, name) {

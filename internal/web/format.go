@@ -112,6 +112,7 @@ var tones = map[string]string{
 	"succeeded": "good", "approved": "good", "merged": "good", "done": "good", "active": "good", "accepted": "good", "sent": "good", "delivered": "good",
 	"running": "busy", "working": "busy", "open": "info", "queued": "info",
 	"pending": "warn", "paused": "warn", "uncertain": "warn", "suspended": "warn",
+	"in_progress": "info", "in_review": "warn", "returned": "warn", "blocked": "bad",
 	"failed": "bad", "killed": "bad", "refused": "bad", "denied": "bad", "over_budget": "bad",
 }
 

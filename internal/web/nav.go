@@ -31,6 +31,7 @@ var sidebar = []navGroup{
 	}},
 	{"Work", []navItem{
 		item("/agents", "Agents", "agent", policy.OfficeRead),
+		item("/tasks", "Tasks", "task", policy.TasksRead),
 		item("/chats", "Chat", "chat", policy.ChatRead),
 		item("/runs", "Runs", "run", policy.RunRead),
 		item("/approvals", "Approvals", "approval", policy.ApprovalRead),

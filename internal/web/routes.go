@@ -6,6 +6,7 @@ func (s *Site) routes() {
 	s.overviewRoutes()
 	s.agentRoutes()
 	s.chatRoutes()
+	s.taskRoutes()
 	s.runRoutes()
 	s.approvalRoutes()
 	s.accountRoutes()

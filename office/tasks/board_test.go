@@ -32,7 +32,6 @@ func TestBadInputNamesItsFieldAndChangesNothing(t *testing.T) {
 			{tools.Invalid, "blockedBy", []string{c}, "cycle"},
 			{tools.Invalid, "blockedBy", []string{a}, "cycle"},
 			{tools.Invalid, "parentId", c, "cycle"},
-			{tools.Conflict, "expectedVersion", 2, "version 1"},
 			{tools.Invalid, "title", " \n\uFEFF", "blank"},
 			{tools.Invalid, "dueDate", "03/04/2030", "which number is the month"},
 			{tools.Invalid, "dueDate", "2030-02-30", "not a day"},
@@ -45,6 +44,8 @@ func TestBadInputNamesItsFieldAndChangesNothing(t *testing.T) {
 			assert.Contains(t, refusal.Message, bad.says)
 			assert.Contains(t, refusal.Message, bad.field+":")
 		}
+		stale := s.As(owner).Refused(tools.Conflict, "update_task", args{"taskId": a, "priority": "low", "expectedVersion": 2})
+		assert.Contains(t, stale.Message, "version 1")
 		s.As(owner).Refused(tools.NotFound, "comment_task", args{"taskId": a, "body": "x", "parentCommentId": nothing})
 		s.As(owner).Refused(tools.Invalid, "move_task", args{"taskId": a, "status": "todo", "beforeTaskId": b})
 		assert.Equal(t, before, s.read(a).JSON)

@@ -58,7 +58,7 @@ func (b *Board) Create(tx *session.Tx, c Change) (Outcome, error) {
 // checked the actor's permission on the task's [Scope].
 func (b *Board) Update(tx *session.Tx, t *Task, c Change) (Outcome, error) {
 	if c.ExpectedVersion != 0 && c.ExpectedVersion != t.Version {
-		return Outcome{}, fault.New(fault.Conflict, "expectedVersion: the task has changed, and is now at version %d", t.Version).Because("version")
+		return Outcome{}, fault.New(fault.Conflict, "the task has changed since you read it, and is now at version %d", t.Version).Because("version")
 	}
 	tx.Pin("the version of "+t.Target(), strconv.Itoa(t.Version))
 	return b.apply(tx, t, c)

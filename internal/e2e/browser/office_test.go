@@ -168,6 +168,7 @@ func (o *office) fill() {
 	o.ids["run"] = o.chat(owner, "ada", "Is the login fix ready?").Text("id")
 	o.ids["group"] = o.As(owner).Must("chat_create", args{"title": "Release 2.4", "members": []string{"ada", "bo", departmentApprover}}).Text("id")
 	o.Wait(o.As(departmentApprover).Must("chat_post", args{"id": o.ids["group"], "text": "@ada what is left?"}).Text("addressed.0.run_id"))
+	o.fillBoard()
 	o.ids["live-run"] = o.As(owner).Must("agent_chat", args{"slug": "dara", "message": "Take your time over the pricing plans."}).Text("run_id")
 	o.As(owner).Must("agent_pause", args{"slug": "cleo"})
 	o.As(owner).Must("hire_propose", args{"role": "researcher", "name": "Finn", "department": "research"})
