@@ -148,13 +148,16 @@ func (e *edit) check(Change) error {
 }
 
 // move sets the status that was asked for, or else the one that follows from
-// the blockers.
+// a first assignee and from the blockers.
 func (e *edit) move(c Change) error {
 	t, judged := e.task, *e.was
-	if e.isNew() {
-		if t.Status = Backlog; t.Assignee != "" {
-			t.Status = Todo
+	t.Status = cmp.Or(t.Status, Backlog)
+	if t.Status == Backlog && e.was.Assignee == "" && t.Assignee != "" {
+		if t.Status = Todo; anyOpen(e.tx, t.Blockers) {
+			t.Status = Blocked
 		}
+	}
+	if e.isNew() {
 		judged = *t
 	}
 	if slices.Contains(e.fields, fieldBlockers) {

@@ -54,6 +54,8 @@ func TestEachCauseWakesTheAssigneeOnce(t *testing.T) {
 		s.As(owner).Must("update_task", args{"taskId": id, "agentId": "bo", "status": "todo", "comment": "Yours."})
 		assert.Empty(t, s.heard("ada"))
 		assert.Len(t, s.heard("bo"), 1)
+		assert.Equal(t, "todo", s.As(owner).Must("update_task", args{"taskId": other, "agentId": "bo"}).Text("status"), "assigning starts it")
+		assert.Len(t, s.heard("bo"), 1)
 		assert.Len(t, s.Entries("task.created"), 2)
 		for _, e := range s.Entries("") {
 			assert.NotRegexp(t, "Ship it|Carefully|Any news|Tests pass", string(e.Data))
