@@ -716,6 +716,27 @@ func (t AdminTools) RunTranscript(ctx context.Context, in AdminRunTranscriptInpu
 	return invoke[AdminRunsTranscript](ctx, t.c, Request{Table: "admin", Tool: "run_transcript", Args: in, Read: true})
 }
 
+// ScheduleDelete calls schedule_delete. Deletes a scheduled job, whoever created it. Its past runs stay.
+//
+// Requires: config.manage
+func (t AdminTools) ScheduleDelete(ctx context.Context, in AdminScheduleDeleteInput) (AdminDone, error) {
+	return invoke[AdminDone](ctx, t.c, Request{Table: "admin", Tool: "schedule_delete", Args: in})
+}
+
+// SecretRemove calls secret_remove. Forgets a named secret. Calls to a server whose headers name it fail until it is set again.
+//
+// Requires: secrets.manage
+func (t AdminTools) SecretRemove(ctx context.Context, in AdminSecretRemoveInput) (AdminDone, error) {
+	return invoke[AdminDone](ctx, t.c, Request{Table: "admin", Tool: "secret_remove", Args: in})
+}
+
+// SecretsRekey calls secrets_rekey. Encrypts all that the office keeps encrypted under a new key, and removes the old key from keys/secrets.key.
+//
+// Requires: secrets.manage
+func (t AdminTools) SecretsRekey(ctx context.Context, in AdminSecretsRekeyInput) (AdminSecretsRotated, error) {
+	return invoke[AdminSecretsRotated](ctx, t.c, Request{Table: "admin", Tool: "secrets_rekey", Args: in})
+}
+
 // SignInsGet calls sign_ins_get. Says whether you have a password, and lists the browsers in which you are signed in.
 //
 // Requires: account.manage
@@ -2935,6 +2956,36 @@ type AdminSMTPServer struct {
 	From        string `json:"from"`
 	Username    string `json:"username,omitzero"`
 	PasswordSet bool   `json:"password_set"`
+}
+
+// AdminScheduleDeleteInput is the input of schedule_delete.
+type AdminScheduleDeleteInput struct {
+	// The job's id. (required; at most 64 characters)
+	ID string `json:"id"`
+	// A new UUID. The same request sent again under it applies once. (at most 128 characters)
+	OperationID string `json:"operation_id,omitzero"`
+}
+
+// AdminSecretRemoveInput is the input of secret_remove.
+type AdminSecretRemoveInput struct {
+	// The secret's name. (required; at most 128 characters)
+	Name string `json:"name"`
+	// The agent whose secret it is. Absent for one of the whole office. (at most 64 characters)
+	Agent string `json:"agent,omitzero"`
+	// A new UUID. The same request sent again under it applies once. (at most 128 characters)
+	OperationID string `json:"operation_id,omitzero"`
+}
+
+// AdminSecretsRekeyInput is the input of secrets_rekey.
+type AdminSecretsRekeyInput struct {
+	// A new UUID. The same request sent again under it applies once. (at most 128 characters)
+	OperationID string `json:"operation_id,omitzero"`
+}
+
+// AdminSecretsRotated is a result, or a part of one.
+type AdminSecretsRotated struct {
+	Resealed   int `json:"resealed"`
+	Unreadable int `json:"unreadable"`
 }
 
 // AdminSignIns is a result, or a part of one.

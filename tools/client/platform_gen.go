@@ -20,6 +20,13 @@ func (t PlatformTools) ActivateMemory(ctx context.Context, in PlatformActivateMe
 	return invoke[PlatformSavedMemory](ctx, t.c, Request{Table: "platform", Tool: "activate_memory", Args: in})
 }
 
+// ActivateScheduledJob calls activate_scheduled_job. Makes a draft or paused job fire from now on. It is refused, with the reason, if the employee could not run.
+//
+// Requires: config.manage
+func (t PlatformTools) ActivateScheduledJob(ctx context.Context, in PlatformActivateScheduledJobInput) (PlatformJob, error) {
+	return invoke[PlatformJob](ctx, t.c, Request{Table: "platform", Tool: "activate_scheduled_job", Args: in})
+}
+
 // CommentTask calls comment_task. Adds a comment or a reply in the member's name, and wakes the assignee.
 //
 // Requires: tasks.write
@@ -41,11 +48,25 @@ func (t PlatformTools) CreateMemory(ctx context.Context, in PlatformCreateMemory
 	return invoke[PlatformSavedMemory](ctx, t.c, Request{Table: "platform", Tool: "create_memory", Args: in})
 }
 
+// CreateScheduledJob calls create_scheduled_job. Gives an employee a prompt at the times of a cron expression, on your behalf. A fire is skipped while the last run has not ended. An active job is refused if the employee could not run.
+//
+// Requires: config.manage
+func (t PlatformTools) CreateScheduledJob(ctx context.Context, in PlatformCreateScheduledJobInput) (PlatformJob, error) {
+	return invoke[PlatformJob](ctx, t.c, Request{Table: "platform", Tool: "create_scheduled_job", Args: in})
+}
+
 // CreateTask calls create_task. Adds a task. With an assignee it starts in todo and wakes that employee; without one it starts in the backlog.
 //
 // Requires: tasks.write
 func (t PlatformTools) CreateTask(ctx context.Context, in PlatformCreateTaskInput) (PlatformBoardTaskChanged, error) {
 	return invoke[PlatformBoardTaskChanged](ctx, t.c, Request{Table: "platform", Tool: "create_task", Args: in})
+}
+
+// DeleteScheduledJob calls delete_scheduled_job. Deletes a scheduled job that this connection created. Its past runs stay.
+//
+// Requires: config.manage
+func (t PlatformTools) DeleteScheduledJob(ctx context.Context, in PlatformDeleteScheduledJobInput) (PlatformDeletedJob, error) {
+	return invoke[PlatformDeletedJob](ctx, t.c, Request{Table: "platform", Tool: "delete_scheduled_job", Args: in})
 }
 
 // GetAgentSkills calls get_agent_skills. Shows an employee's default skills, its overrides, the skills that it ends up with, and those available.
@@ -125,6 +146,20 @@ func (t PlatformTools) ListRoleTemplates(ctx context.Context, in PlatformListRol
 	return invoke[PlatformListRoleTemplatesResult](ctx, t.c, Request{Table: "platform", Tool: "list_role_templates", Args: in, Read: true})
 }
 
+// ListScheduledJobs calls list_scheduled_jobs. Lists scheduled jobs, newest first, with their next fires and what came of the last.
+//
+// Requires: workspace.read
+func (t PlatformTools) ListScheduledJobs(ctx context.Context, in PlatformListScheduledJobsInput) (PlatformListScheduledJobsResult, error) {
+	return invoke[PlatformListScheduledJobsResult](ctx, t.c, Request{Table: "platform", Tool: "list_scheduled_jobs", Args: in, Read: true})
+}
+
+// ListSecrets calls list_secrets. Names the secrets of the workspace and of its employees, and says whether each reaches a sandbox. It never shows a value.
+//
+// Requires: workspace.read
+func (t PlatformTools) ListSecrets(ctx context.Context, in PlatformListSecretsInput) (PlatformListSecretsResult, error) {
+	return invoke[PlatformListSecretsResult](ctx, t.c, Request{Table: "platform", Tool: "list_secrets", Args: in, Read: true})
+}
+
 // ListTasks calls list_tasks. Lists the tasks that you may see, in the board's order from the top. A search lists the newest first.
 //
 // Requires: tasks.read
@@ -165,6 +200,13 @@ func (t PlatformTools) ReadTask(ctx context.Context, in PlatformReadTaskInput) (
 // Requires: tasks.read
 func (t PlatformTools) ReadTaskText(ctx context.Context, in PlatformReadTaskTextInput) (PlatformBoardTaskTextPart, error) {
 	return invoke[PlatformBoardTaskTextPart](ctx, t.c, Request{Table: "platform", Tool: "read_task_text", Args: in, Read: true})
+}
+
+// RunScheduledJob calls run_scheduled_job. Starts one run of a job now, active or not, and leaves its next fire where it is. lastRunId names that run.
+//
+// Requires: config.manage
+func (t PlatformTools) RunScheduledJob(ctx context.Context, in PlatformRunScheduledJobInput) (PlatformJob, error) {
+	return invoke[PlatformJob](ctx, t.c, Request{Table: "platform", Tool: "run_scheduled_job", Args: in})
 }
 
 // SetAgentAutonomy calls set_agent_autonomy. Sets when an employee must ask for approval. No tool sets the mode in which it never asks.
@@ -223,6 +265,13 @@ func (t PlatformTools) SetWorkspaceModelRouting(ctx context.Context, in Platform
 	return invoke[PlatformModelRouting](ctx, t.c, Request{Table: "platform", Tool: "set_workspace_model_routing", Args: in})
 }
 
+// SetWorkspaceSecret calls set_workspace_secret. Stores a secret, encrypted, for the workspace or one employee, in place of any of that name. A custom MCP server's header can name it as ${secret:NAME}. Its value is redacted from what employees see.
+//
+// Requires: secrets.manage
+func (t PlatformTools) SetWorkspaceSecret(ctx context.Context, in PlatformSetWorkspaceSecretInput) (PlatformSecret, error) {
+	return invoke[PlatformSecret](ctx, t.c, Request{Table: "platform", Tool: "set_workspace_secret", Args: in})
+}
+
 // UpdateManagementGrant calls update_management_grant. Lets an employee or a member accept their peers' work, or ends that. No grant lets anyone accept their own.
 //
 // Requires: config.manage
@@ -235,6 +284,13 @@ func (t PlatformTools) UpdateManagementGrant(ctx context.Context, in PlatformUpd
 // Requires: memory.write
 func (t PlatformTools) UpdateMemory(ctx context.Context, in PlatformUpdateMemoryInput) (PlatformSavedMemory, error) {
 	return invoke[PlatformSavedMemory](ctx, t.c, Request{Table: "platform", Tool: "update_memory", Args: in})
+}
+
+// UpdateScheduledJob calls update_scheduled_job. Changes the given fields of a scheduled job. A new cron expression or timezone moves its next run at once.
+//
+// Requires: config.manage
+func (t PlatformTools) UpdateScheduledJob(ctx context.Context, in PlatformUpdateScheduledJobInput) (PlatformJob, error) {
+	return invoke[PlatformJob](ctx, t.c, Request{Table: "platform", Tool: "update_scheduled_job", Args: in})
 }
 
 // UpdateTask calls update_task. Changes the fields that you give; an empty value clears one. A new assignee, a new status, a comment or a changed contract wakes the employee, once.
@@ -264,6 +320,14 @@ type PlatformActivateMemoryInput struct {
 	MemoryID string `json:"memoryId"`
 	// The version that you read. (required; at least 1)
 	ExpectedVersion int `json:"expectedVersion"`
+	// A new UUID. The same request sent again under it applies once. (at most 128 characters)
+	OperationID string `json:"operationId,omitzero"`
+}
+
+// PlatformActivateScheduledJobInput is the input of activate_scheduled_job.
+type PlatformActivateScheduledJobInput struct {
+	// The job's id. (required; at most 64 characters)
+	JobID string `json:"jobId"`
 	// A new UUID. The same request sent again under it applies once. (at most 128 characters)
 	OperationID string `json:"operationId,omitzero"`
 }
@@ -634,6 +698,26 @@ type PlatformCreateMemoryInput struct {
 	OperationID string `json:"operationId,omitzero"`
 }
 
+// PlatformCreateScheduledJobInput is the input of create_scheduled_job.
+type PlatformCreateScheduledJobInput struct {
+	// The employee that is given the prompt. (required; at most 64 characters)
+	AgentID string `json:"agentId"`
+	// What the employee is asked each time. (required; 1 to 8000 characters)
+	Prompt string `json:"prompt"`
+	// Minute, hour, day of month, month and day of week, as in 0 9 * * 1-5; or @hourly, @daily, @weekly, @monthly or @yearly. (required; at most 256 characters)
+	Cron string `json:"cron"`
+	// An IANA name such as America/New_York. A missing or unknown one means UTC. (at most 64 characters)
+	Timezone string `json:"timezone,omitzero"`
+	// What people call the job. (at most 120 characters)
+	Name string `json:"name,omitzero"`
+	// Only an active job fires. (one of active, draft, paused; default "active")
+	Status string `json:"status,omitzero"`
+	// Whether the fires that came while the workspace was down make no run, or one. (one of skip, run_once; default "skip")
+	MissedFires string `json:"missedFires,omitzero"`
+	// A new UUID. The same request sent again under it applies once. (at most 128 characters)
+	OperationID string `json:"operationId,omitzero"`
+}
+
 // PlatformCreateTaskInput is the input of create_task.
 type PlatformCreateTaskInput struct {
 	// One line. (required; 1 to 200 characters)
@@ -662,6 +746,20 @@ type PlatformCreateTaskInput struct {
 	Evidence []string `json:"evidence,omitzero"`
 	// A new UUID. The same request sent again under it applies once. (at most 128 characters)
 	OperationID string `json:"operationId,omitzero"`
+}
+
+// PlatformDeleteScheduledJobInput is the input of delete_scheduled_job.
+type PlatformDeleteScheduledJobInput struct {
+	// The job's id. (required; at most 64 characters)
+	JobID string `json:"jobId"`
+	// A new UUID. The same request sent again under it applies once. (at most 128 characters)
+	OperationID string `json:"operationId,omitzero"`
+}
+
+// PlatformDeletedJob is a result, or a part of one.
+type PlatformDeletedJob struct {
+	JobID   string `json:"jobId"`
+	Deleted bool   `json:"deleted"`
 }
 
 // PlatformEmployee is a result, or a part of one.
@@ -725,6 +823,36 @@ type PlatformGrantUpdated struct {
 	Granted bool   `json:"granted"`
 	// False if it already stood so.
 	Changed bool `json:"changed"`
+}
+
+// PlatformJob is a result, or a part of one.
+type PlatformJob struct {
+	JobID    string `json:"jobId"`
+	Name     string `json:"name,omitzero"`
+	AgentID  string `json:"agentId"`
+	Slug     string `json:"slug"`
+	Prompt   string `json:"prompt"`
+	Cron     string `json:"cron"`
+	Timezone string `json:"timezone"`
+	// A job has ended if its maker or its employee was removed.
+	Status      string `json:"status"`
+	MissedFires string `json:"missedFires"`
+	Version     int    `json:"version"`
+	// Absent unless the job is active.
+	NextRunAt time.Time `json:"nextRunAt,omitzero"`
+	// When it fires next, or would if it were active, in its timezone.
+	NextRuns   []time.Time `json:"nextRuns"`
+	LastFireAt time.Time   `json:"lastFireAt,omitzero"`
+	// started, or why that fire made no run: missed, overlapped, agent_unready or not_permitted.
+	LastOutcome   string    `json:"lastOutcome,omitzero"`
+	LastRunID     string    `json:"lastRunId,omitzero"`
+	LastRunStatus string    `json:"lastRunStatus,omitzero"`
+	CreatedBy     string    `json:"createdBy"`
+	CreatedAt     time.Time `json:"createdAt"`
+	// True if this connection created it, and so may delete it.
+	Removable bool `json:"removable"`
+	// Set if the timezone that was given is unknown.
+	Warning string `json:"warning,omitzero"`
 }
 
 // PlatformKitMemory is a result, or a part of one.
@@ -854,6 +982,42 @@ type PlatformListRoleTemplatesInput struct {
 // PlatformListRoleTemplatesResult is the result of list_role_templates.
 type PlatformListRoleTemplatesResult struct {
 	Items []PlatformRoleTemplate `json:"items"`
+	// Absent on the last page.
+	NextCursor string `json:"nextCursor,omitzero"`
+}
+
+// PlatformListScheduledJobsInput is the input of list_scheduled_jobs.
+type PlatformListScheduledJobsInput struct {
+	// Only what concerns this employee. (at most 64 characters)
+	AgentID string `json:"agentId,omitzero"`
+	// The most items to return. (1 to 100; default 50)
+	Limit int `json:"limit,omitzero"`
+	// The nextCursor of the page before, unchanged. (at most 2048 characters)
+	Cursor string `json:"cursor,omitzero"`
+	// Only this job. (at most 64 characters)
+	JobID string `json:"jobId,omitzero"`
+}
+
+// PlatformListScheduledJobsResult is the result of list_scheduled_jobs.
+type PlatformListScheduledJobsResult struct {
+	Items []PlatformJob `json:"items"`
+	// Absent on the last page.
+	NextCursor string `json:"nextCursor,omitzero"`
+}
+
+// PlatformListSecretsInput is the input of list_secrets.
+type PlatformListSecretsInput struct {
+	// Only what concerns this employee. (at most 64 characters)
+	AgentID string `json:"agentId,omitzero"`
+	// The most items to return. (1 to 100; default 50)
+	Limit int `json:"limit,omitzero"`
+	// The nextCursor of the page before, unchanged. (at most 2048 characters)
+	Cursor string `json:"cursor,omitzero"`
+}
+
+// PlatformListSecretsResult is the result of list_secrets.
+type PlatformListSecretsResult struct {
+	Items []PlatformSecret `json:"items"`
 	// Absent on the last page.
 	NextCursor string `json:"nextCursor,omitzero"`
 }
@@ -1054,6 +1218,14 @@ type PlatformRoleTemplate struct {
 	Autonomy        string   `json:"autonomy"`
 }
 
+// PlatformRunScheduledJobInput is the input of run_scheduled_job.
+type PlatformRunScheduledJobInput struct {
+	// The job's id. (required; at most 64 characters)
+	JobID string `json:"jobId"`
+	// A new UUID. The same request sent again under it applies once. (at most 128 characters)
+	OperationID string `json:"operationId,omitzero"`
+}
+
 // PlatformSavedMemory is a result, or a part of one.
 type PlatformSavedMemory struct {
 	MemoryID string `json:"memoryId"`
@@ -1076,6 +1248,18 @@ type PlatformSavedMemory struct {
 	SupersededBy string `json:"supersededBy,omitzero"`
 	// How many active notes of this owner no longer fit in a run's prompt. Agents can still search them.
 	LeftOut int `json:"leftOut,omitzero"`
+}
+
+// PlatformSecret is a result, or a part of one.
+type PlatformSecret struct {
+	Name    string `json:"name"`
+	Scope   string `json:"scope"`
+	AgentID string `json:"agentId,omitzero"`
+	Slug    string `json:"slug,omitzero"`
+	// True if it was stored with exposeToAgents. Otherwise only the workspace uses it, on the employees' behalf.
+	ReachesAgentSandbox bool      `json:"reachesAgentSandbox"`
+	UpdatedAt           time.Time `json:"updatedAt"`
+	UpdatedBy           string    `json:"updatedBy,omitzero"`
 }
 
 // PlatformSetAgentAutonomyInput is the input of set_agent_autonomy.
@@ -1160,6 +1344,20 @@ type PlatformSetWorkspaceModelRoutingInput struct {
 	OperationID string `json:"operationId,omitzero"`
 }
 
+// PlatformSetWorkspaceSecretInput is the input of set_workspace_secret.
+type PlatformSetWorkspaceSecretInput struct {
+	// Letters, digits and underscores. It is stored in capitals. (required; at most 128 characters)
+	Name string `json:"name"`
+	// At least 6 characters. Nothing shows it again. At most 16384 bytes of UTF-8. (required)
+	Value string `json:"value"`
+	// The one employee that it is for, whose secret then hides the workspace's of that name. Absent for the whole workspace. (at most 64 characters)
+	AgentID string `json:"agentId,omitzero"`
+	// Also hands the value to the employees' runtime, for their own scripts to read. The name then cannot end in API_KEY, TOKEN, PASSWORD, PRIVATE_KEY or SECRET.
+	ExposeToAgents bool `json:"exposeToAgents,omitzero"`
+	// A new UUID. The same request sent again under it applies once. (at most 128 characters)
+	OperationID string `json:"operationId,omitzero"`
+}
+
 // PlatformSettings is a result, or a part of one.
 type PlatformSettings struct {
 	ModelRouting              PlatformModelRouting  `json:"modelRouting"`
@@ -1223,6 +1421,30 @@ type PlatformUpdateMemoryInput struct {
 	Content *string `json:"content,omitzero"`
 	// Where it comes from, such as a task, a link or a person. (at most 500 characters)
 	Source *string `json:"source,omitzero"`
+	// A new UUID. The same request sent again under it applies once. (at most 128 characters)
+	OperationID string `json:"operationId,omitzero"`
+}
+
+// PlatformUpdateScheduledJobInput is the input of update_scheduled_job.
+type PlatformUpdateScheduledJobInput struct {
+	// The job's id. (required; at most 64 characters)
+	JobID string `json:"jobId"`
+	// If given, the job must still have this version. (at least 1)
+	ExpectedVersion int `json:"expectedVersion,omitzero"`
+	// Another employee. (1 to 64 characters)
+	AgentID string `json:"agentId,omitzero"`
+	// Another prompt. (1 to 8000 characters)
+	Prompt string `json:"prompt,omitzero"`
+	// Another cron expression. (1 to 256 characters)
+	Cron string `json:"cron,omitzero"`
+	// Another IANA name. An unknown one means UTC. (1 to 64 characters)
+	Timezone string `json:"timezone,omitzero"`
+	// Another name. (1 to 120 characters)
+	Name string `json:"name,omitzero"`
+	// Only an active job fires. (one of active, draft, paused)
+	Status string `json:"status,omitzero"`
+	// Whether the fires that came while the workspace was down make no run, or one. (one of skip, run_once)
+	MissedFires string `json:"missedFires,omitzero"`
 	// A new UUID. The same request sent again under it applies once. (at most 128 characters)
 	OperationID string `json:"operationId,omitzero"`
 }
