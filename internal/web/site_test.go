@@ -1,8 +1,10 @@
 package web_test
 
 import (
+	"fmt"
 	"net/http"
 	"net/url"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -11,6 +13,7 @@ import (
 
 	"github.com/officed/officed"
 	"github.com/officed/officed/office/officetest"
+	"github.com/officed/officed/office/policy"
 )
 
 func TestAViewIsOneEntryNamedForWhatItShows(t *testing.T) {
@@ -146,4 +149,26 @@ func TestEachFormOfADeskDoesItsJob(t *testing.T) {
 	shows(landing(group, group+"/add", "members", "bo"), "@bo")
 	shows(landing(group, group+"/post", "text", "Hello *all*"), "<em>all</em>")
 	shows(landing(group, group+"/leave"), "You have left")
+}
+
+func TestEachItemOfTheSidebarOpensForWhoeverIsShownIt(t *testing.T) {
+	roles := []string{"owner", "approver", "member", "viewer", "auditor", "{role: admin, department: sales}", "{role: lead, agent: ada}"}
+	access := "humans:\n  - {email: owner@example.com, roles: [owner]}\n"
+	for i, role := range roles {
+		access += fmt.Sprintf("  - {email: p%d@example.com, roles: [%s]}\n", i, role)
+	}
+	full := map[string]string{policy.AccessFile: access}
+	empty := map[string]string{policy.AccessFile: access, "agents/ada.yaml": "", "agents/bo.yaml": "", "agents/ext.yaml": "", "agents/far.yaml": ""}
+	items := regexp.MustCompile(`<li><a href="([^"]+)"`)
+	for _, files := range []map[string]string{full, empty} {
+		o := officetest.New(t, officetest.Options{Files: files})
+		for i, role := range roles {
+			v := visitAs(t, o, fmt.Sprintf("p%d@example.com", i))
+			shown := items.FindAllStringSubmatch(v.get("/account").Body.String(), -1)
+			require.NotEmpty(t, shown)
+			for _, item := range shown {
+				assert.Equal(t, http.StatusOK, v.get(item[1]).Code, "%s at %s", role, item[1])
+			}
+		}
+	}
 }

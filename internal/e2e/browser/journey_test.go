@@ -24,7 +24,7 @@ func TestAFirstVisitToTheDemo(t *testing.T) {
 	b.see("Let Bo deploy")
 	b.inspect("demo")
 
-	b.press("S")
+	b.open("/account")
 	b.fill("name", "laptop\r")
 	b.see("is not shown again")
 	b.inspect("new-token")
@@ -51,6 +51,22 @@ func TestAFirstVisitToTheDemo(t *testing.T) {
 	b.open("/approvals/windows")
 	b.press("Close now")
 	b.see("No open windows")
+
+	b.press("Hire")
+	b.press("Researcher")
+	b.fill("name", "Finn")
+	b.fill("department", "research")
+	b.press("Review")
+	b.press("Propose hire")
+	b.see("Ready to merge")
+	client.Refused("agent_get", tsclient.Args{"slug": "finn"})
+	b.press("Merge")
+	b.see("The proposal is merged.")
+	assert.Equal(t, "research", client.Call("agent_get", tsclient.Args{"slug": "finn"}).Get("department").String())
+
+	b.press("Ledger")
+	b.press("Verify")
+	b.see("The ledger is intact.")
 
 	b.press("Sign out")
 	b.see("You are signed out.")
@@ -163,4 +179,21 @@ func TestThePhoneMenuAndTheSkipLink(t *testing.T) {
 	b.press("Menu")
 	assert.Equal(t, []string{"Overview", "Inbox", "Agents"}, eval[[]string](b, `[...document.querySelectorAll("#sidebar li")].map(li => li.innerText)`))
 	b.until(`document.querySelector("#sidebar").checkVisibility()`)
+}
+
+func TestABudgetAlertIsOnEveryPageUntilItIsDismissed(t *testing.T) {
+	o := newOffice(t, false)
+	o.WritePolicy("agents/ada.yaml", files["agents/ada.yaml"]+"budget_usd_per_day: 0.6\n")
+	b := o.signIn(owner)
+	b.open("/account")
+	b.live()
+	for range 3 {
+		o.chat(owner, "ada", "How is it going?")
+	}
+	b.see("Budget alert.")
+	b.open("/")
+	b.inspect("budget-alert")
+	b.press("Dismiss the alert")
+	b.see("The alert is dismissed.")
+	assert.NotContains(t, b.text("main"), "Budget alert.")
 }
