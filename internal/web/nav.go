@@ -16,12 +16,19 @@ type navGroup struct {
 type navItem struct {
 	Path, Label, Icon string
 	// Needs is the permission, on any scope, without which the item is left out.
-	Needs   perms.Permission
-	Current bool
+	Needs perms.Permission
+	// officeWide is set if a grant with a scope is not enough.
+	officeWide bool
+	Current    bool
 }
 
 func item(path, label, icon string, needs perms.Permission) navItem {
 	return navItem{Path: path, Label: label, Icon: icon, Needs: needs}
+}
+
+func (i navItem) wide() navItem {
+	i.officeWide = true
+	return i
 }
 
 var sidebar = []navGroup{
@@ -41,8 +48,8 @@ var sidebar = []navGroup{
 	{"Manage", []navItem{
 		item("/hire", "Hire", "hire", policy.HirePropose),
 		item("/proposals", "Proposals", "proposal", policy.ProposalRead),
-		item("/people", "People", "people", policy.PeopleRead),
-		item("/ledger", "Ledger", "ledger", policy.LedgerRead),
+		item("/people", "People", "people", policy.PeopleRead).wide(),
+		item("/ledger", "Ledger", "ledger", policy.LedgerRead).wide(),
 		item("/settings", "Settings", "settings", policy.AccountManage),
 	}},
 }
@@ -54,7 +61,7 @@ func (v *view) nav() (groups []navGroup) {
 	for _, group := range sidebar {
 		shown := navGroup{Label: group.Label}
 		for _, item := range group.Items {
-			if item.Current = item.Path == section; v.Can(item.Needs) {
+			if item.Current = item.Path == section; v.CanOn(item.Needs, "", "") || !item.officeWide && v.Can(item.Needs) {
 				shown.Items = append(shown.Items, item)
 			}
 		}

@@ -28,16 +28,12 @@ func (s *Site) signInRoutes() {
 		}
 		s.welcome(w, r, secret, "/")
 	})
-	signOut := s.tool("admin.browser_sign_out")
 	s.public("POST /logout", func(w http.ResponseWriter, r *http.Request) {
-		caller, err := s.identify(r)
-		if err == nil {
-			_, err = s.call(r, caller, signOut, args{"id": caller.Credential}, nil)
-		}
-		if s.setCookie(w, r, s.cookie, "", 0); err != nil {
+		if err := s.office.SignIn.Leave(r.Context(), cookie(r, s.cookie)); err != nil {
 			s.refuse(w, r, err)
 			return
 		}
+		s.setCookie(w, r, s.cookie, "", 0)
 		s.flash(w, r, "You are signed out.")
 		s.redirect(w, "/login")
 	})

@@ -164,8 +164,13 @@ func TestEachItemOfTheSidebarOpensForWhoeverIsShownIt(t *testing.T) {
 		o := officetest.New(t, officetest.Options{Files: files})
 		for i, role := range roles {
 			v := visitAs(t, o, fmt.Sprintf("p%d@example.com", i))
-			shown := items.FindAllStringSubmatch(v.get("/account").Body.String(), -1)
-			require.NotEmpty(t, shown)
+			page := v.get("/account").Body.String()
+			shown := items.FindAllStringSubmatch(page, -1)
+			if role[0] == '{' && len(files) == len(empty) { // its scope does not exist, so it grants nothing
+				assert.Contains(t, page, "Sign out", role)
+				continue
+			}
+			require.NotEmpty(t, shown, role)
 			for _, item := range shown {
 				assert.Equal(t, http.StatusOK, v.get(item[1]).Code, "%s at %s", role, item[1])
 			}

@@ -75,6 +75,15 @@ func SignOut(tx *session.Tx, id string) error {
 	return nil
 }
 
+// Leave signs out the browser that holds a secret. That takes no permission.
+func (d *Door) Leave(ctx context.Context, secret string) error {
+	person, id, err := d.Identify(ctx, secret)
+	if err != nil {
+		return err
+	}
+	return d.store.Update(ctx, "signin", func(tx *session.Tx) error { return SignOut(as(tx, person), id) })
+}
+
 // signOutOthers ends the actor's unspent links, and each browser but the one in use.
 func signOutOthers(tx *session.Tx) {
 	for _, t := range slices.Concat(link.held(tx, tx.MyID()), browser.held(tx, tx.MyID())) {
