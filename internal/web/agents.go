@@ -5,10 +5,16 @@ import (
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/tools/admin"
 	"github.com/officed/officed/tools/human"
+	"github.com/officed/officed/tools/platform"
 )
 
 // rowsPerPage is the length of a page of a table.
 const rowsPerPage = 25
+
+type agentsPage struct {
+	admin.Staff
+	Drafts []platform.Employee
+}
 
 type deskPage struct {
 	Agent human.Desk
@@ -22,8 +28,8 @@ func (s *Site) agentRoutes() {
 	s.page("/agents", "agents", func(v *view) any {
 		v.Title = "Agents"
 		v.Watch(ledger.TopicEntries)
-		return read[admin.Staff](v, "admin.agents_find",
-			args{"department": v.Query("department"), "text": v.Query("q"), "limit": rowsPerPage, "cursor": v.Query("cursor")})
+		return agentsPage{read[admin.Staff](v, "admin.agents_find",
+			args{"department": v.Query("department"), "text": v.Query("q"), "limit": rowsPerPage, "cursor": v.Query("cursor")}), readDrafts(v)}
 	})
 	s.page("/agents/{slug}", "desk", loadDesk)
 	s.form("/agents/{slug}/pause", action{Tool: "admin.agent_pause", Done: "The agent is paused."})

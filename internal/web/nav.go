@@ -44,6 +44,7 @@ var sidebar = []navGroup{
 		item("/approvals", "Approvals", "approval", policy.ApprovalRead),
 		item("/mail", "Mail", "mail", policy.MailSend),
 		item("/files", "Files", "folder", policy.FilesRead),
+		item("/memory", "Memory", "memory", policy.MemoryRead),
 	}},
 	{"Manage", []navItem{
 		item("/hire", "Hire", "hire", policy.HirePropose),

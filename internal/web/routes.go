@@ -11,6 +11,8 @@ func (s *Site) routes() {
 	s.approvalRoutes()
 	s.accountRoutes()
 	s.hireRoutes()
+	s.setupRoutes()
+	s.memoryRoutes()
 	s.proposalRoutes()
 	s.mailRoutes()
 	s.fileRoutes()

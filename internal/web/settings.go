@@ -21,7 +21,8 @@ const (
 type modelsPage struct {
 	admin.Models
 	// Keys says when each provider's key was stored.
-	Keys map[string]time.Time
+	Keys    map[string]time.Time
+	Routing *routingCard
 }
 
 type noticesPage struct {
@@ -73,7 +74,7 @@ func (s *Site) settingsRoutes() {
 func loadModels(v *view) any {
 	v.Title = "Models"
 	v.Watch(ledger.TopicEntries)
-	p := modelsPage{read[admin.Models](v, "admin.models_list", nil), map[string]time.Time{}}
+	p := modelsPage{read[admin.Models](v, "admin.models_list", nil), map[string]time.Time{}, readRouting(v)}
 	if v.CanOn(policy.SecretsManage, "", "") {
 		for _, key := range read[admin.List[*modelmeter.Key]](v, "admin.model_keys_list", nil).Items {
 			p.Keys[key.Provider] = key.Set

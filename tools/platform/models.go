@@ -9,6 +9,7 @@ import (
 	"github.com/officed/officed/office/meter"
 	"github.com/officed/officed/office/money"
 	"github.com/officed/officed/office/policy"
+	"github.com/officed/officed/office/tasks"
 	"github.com/officed/officed/tools/kit"
 )
 
@@ -65,12 +66,13 @@ type ProviderKey struct {
 
 // Settings is the result of get_workspace_settings.
 type Settings struct {
-	ModelRouting ModelRouting  `json:"modelRouting"`
-	ProviderKeys []ProviderKey `json:"providerKeys"`
-	Budget       money.USD     `json:"budgetUsdPerDay"`
-	MaxRuns      int           `json:"maxConcurrentRuns"`
-	MaxRunsEach  int           `json:"maxConcurrentRunsPerAgent"`
-	TwoPerson    bool          `json:"twoPerson" doc:"A change to an employee's file waits for a second person."`
+	ModelRouting  ModelRouting    `json:"modelRouting"`
+	ProviderKeys  []ProviderKey   `json:"providerKeys"`
+	CostGuardrail tasks.Guardrail `json:"costGuardrail"`
+	Budget        money.USD       `json:"budgetUsdPerDay"`
+	MaxRuns       int             `json:"maxConcurrentRuns"`
+	MaxRunsEach   int             `json:"maxConcurrentRunsPerAgent"`
+	TwoPerson     bool            `json:"twoPerson" doc:"A change to an employee's file waits for a second person."`
 }
 
 func modelTools(o *office.Office) []kit.Declaration {
@@ -99,7 +101,10 @@ var getWorkspaceSettings = kit.Tool[kit.None, Settings]{
 	Scope:       scopeRead,
 	Read: func(v *kit.View, _ *kit.None) (Settings, error) {
 		o := &v.Policy.Office
-		out := Settings{ModelRouting: showRouting(v), Budget: o.Budget, MaxRuns: o.MaxRuns, MaxRunsEach: o.MaxRunsPerAgent, TwoPerson: o.TwoPerson}
+		out := Settings{
+			ModelRouting: showRouting(v), CostGuardrail: tasks.GuardrailOf(v),
+			Budget: o.Budget, MaxRuns: o.MaxRuns, MaxRunsEach: o.MaxRunsPerAgent, TwoPerson: o.TwoPerson,
+		}
 		for _, key := range meter.Keys(v) {
 			out.ProviderKeys = append(out.ProviderKeys, ProviderKey(*key))
 		}

@@ -43,6 +43,13 @@ var pages = []struct{ name, path string }{
 	{"sales-approval", "/approvals/${sales-approval}"},
 	{"sales-call", "/approvals/${sales-call}"},
 	{"account", "/account"},
+	{"agent-settings", "/agents/ada/settings?kind=voice"},
+	{"agent-draft", "/agents/$draft/settings"},
+	{"memory", "/memory"},
+	{"memory-new", "/memory/new"},
+	{"memory-active", "/memory/$memory"},
+	{"memory-draft", "/memory/${memory-edit}?version=1"},
+	{"sales-memory", "/memory/${sales-memory}"},
 }
 
 func (o *office) expand(path string) string {
@@ -55,6 +62,7 @@ func (o *office) expand(path string) string {
 func TestEveryPage(t *testing.T) {
 	o := newOffice(t, true)
 	o.fill()
+	o.fillSetup()
 
 	t.Run("is accessible and fits a phone", func(t *testing.T) {
 		b := o.signIn(owner)
