@@ -2,9 +2,13 @@ package text
 
 import "strings"
 
-// Markdown returns a document as an editor may have saved it, without a byte
-// order mark, carriage returns before line feeds, or blank lines at its ends.
+// Markdown returns a document as [Unix] does, and without blank lines at its ends.
 func Markdown(s string) string {
-	s = strings.ReplaceAll(strings.TrimPrefix(s, "\ufeff"), "\r\n", "\n")
-	return strings.TrimLeft(strings.TrimRight(s, " \t\r\n"), "\n")
+	return strings.TrimLeft(strings.TrimRight(Unix(s), " \t\n"), "\n")
 }
+
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
+// Unix returns a text without a byte order mark, and with line feeds alone at
+// the ends of its lines.
+func Unix(s string) string { return lineEnds.Replace(strings.TrimPrefix(s, "\ufeff")) }

@@ -156,6 +156,11 @@ func TestBadTextIsRefusedAndSavedTextIsCleaned(t *testing.T) {
 	member.Refused(fault.Invalid, "create_memory", args{"title": "T", "content": "\r\n"})
 	member.Refused(fault.Invalid, "create_memory", args{"title": "T", "content": strings.Repeat("é", 9000)})
 	ext.Refused(fault.Invalid, "memory_write", args{"title": "T"})
+	for _, hidden := range []string{"\U000E0041", "\u202e", "\x1b[8m"} {
+		ext.Refused(fault.Invalid, "memory_write", args{"title": "T", "content": "Plain" + hidden})
+		ext.Refused(fault.Invalid, "memory_write", args{"title": "T" + hidden, "content": "Plain"})
+	}
+	ext.Must("memory_write", args{"title": "T", "content": "Joined: \U0001F469\u200d\U0001F4BB"})
 	note := ext.Must("memory_write", args{"title": "Two\nlines", "content": "\ufeff\r\n    code\r\ntext\r\n"})
 	ext.Refused(fault.Invalid, "memory_write", id(note))
 	ext.Refused(fault.Invalid, "memory_write", at(note, "scope", "shared"))

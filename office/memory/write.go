@@ -1,6 +1,8 @@
 package memory
 
 import (
+	"cmp"
+	"regexp"
 	"strings"
 
 	"github.com/officed/officed/internal/fault"
@@ -35,8 +37,21 @@ func (e Edit) apply(n *Note, was string) (now string, changed bool, err error) {
 		err = fault.New(fault.Invalid, "title: must not be empty")
 	case now == "":
 		err = fault.New(fault.Invalid, "content: must not be empty")
+	default:
+		err = cmp.Or(legible("title", n.Title), legible("source", n.Source), legible("content", now))
 	}
 	return now, *n != before || now != was, err
+}
+
+// unseen matches the characters that a model reads, and a reviewer does not or
+// not in the same order: controls, direction overrides and tag characters.
+var unseen = regexp.MustCompile(`[\x00-\x08\x0B-\x1F\x7F-\x9F\x{202A}-\x{202E}\x{2066}-\x{2069}\x{E0000}-\x{E007F}]`)
+
+func legible(field, s string) error {
+	if found := unseen.FindString(s); found != "" {
+		return fault.New(fault.Invalid, "%s: must not hold the character %+q, which whoever reviews it could not see", field, found)
+	}
+	return nil
 }
 
 // Create makes a draft for an agent, or a [Shared] one.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/officed/officed/internal/fault"
 	"github.com/officed/officed/internal/table"
+	"github.com/officed/officed/internal/text"
 	"github.com/officed/officed/ledger"
 	"github.com/officed/officed/office/people"
 	"github.com/officed/officed/office/policy"
@@ -79,7 +80,7 @@ func WriteFile(tx *session.Tx, e Employee, path, content string, expectedVersion
 			Advise("Use a path such as skills/refunds.md or scripts/report.py.")
 	}
 	// A script with a byte order mark or carriage returns would not start.
-	content = strings.ReplaceAll(strings.TrimPrefix(content, "\ufeff"), "\r\n", "\n")
+	content = text.Unix(content)
 	f, ok := files.Get(tx, fileKey(e.ID, path))
 	if !ok {
 		f = &File{ID: table.NewID[string](), Agent: e.ID}
