@@ -165,6 +165,8 @@ func TestASearchThatStopsEarlyGoesOnFromItsCursor(t *testing.T) {
 		assert.Empty(t, first.At("items"))
 		assert.NotEmpty(t, first.Text("nextCursor"))
 		assert.Equal(t, []any{"left right n0"}, titles(s.As(owner), "list_tasks", args{"search": "left right"}))
+		rare := s.As(owner).Must("list_tasks", args{"search": "left n0", "status": "backlog"})
+		assert.Equal(t, []any{"left right n0"}, rare.Each("items", "title"), "a rare word finds an old task on the first page")
 		assert.Len(t, titles(s.As(owner), "list_tasks", args{"search": "n2", "limit": 100}), 1+10+100+101)
 	})
 }

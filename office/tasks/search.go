@@ -18,7 +18,7 @@ const (
 	maxTerms     = 16
 	// maxCompletions bounds the words of one shelf that a term is expanded to.
 	maxCompletions = 64
-	// few is the most candidates that are counted to choose among indexes.
+	// few is how many tasks the other filters must leave for the words' index to be used.
 	few = 128
 )
 
@@ -90,37 +90,55 @@ func (e *edit) indexWords() {
 	}
 }
 
-// search yields tasks among which all matches are, newest first. It takes them
-// from the rarest term, or from the other filters if those leave few.
+// search yields tasks among which all matches are, newest first. Each term in
+// turn skips back to its next task, so the rarest one sets the pace.
 func (l *listing) search(after string) iter.Seq2[string, ID] {
-	shelves := l.reach.in(l.Status, l.assignee)
-	var best table.Query
-	for _, s := range shelves {
-		best.Prefixes = append(best.Prefixes, table.Key(string(s), ""))
-	}
-	fewest := few + 1
-	for _, term := range l.terms {
-		if q, ok := l.completions(shelves, term); ok {
-			if n := len(table.Take(postings.Scan(l.v, q), few)); n < fewest {
-				best, fewest = q, n
-			}
-		}
-	}
-	if fewest >= few {
+	if l.Status != "" || l.Priority != "" || l.Label != "" {
 		if ids := table.Take(columns.Keys(l.v, l.columns()), few); len(ids) < few {
 			slices.Sort(ids)
 			return newestFirst(ids, after)
 		}
 	}
+	lists := l.postings()
 	return func(yield func(string, ID) bool) {
-		last := ""
-		for id := range postings.Scan(l.v, best.Backward().From(after)) {
-			if id != last && !yield(id, ID(id)) {
+		for id := after; ; {
+			before := id
+			for _, q := range lists {
+				if id = l.nextPosting(q.Backward().From(before)); id == "" {
+					return
+				}
+				before = id + "\x00"
+			}
+			if !yield(id, ID(id)) {
 				return
 			}
-			last = id
 		}
 	}
+}
+
+// postings selects the tasks of each term that is not too vague, or else all tasks.
+func (l *listing) postings() (lists []table.Query) {
+	shelves := l.reach.in(l.Status, l.assignee)
+	for _, term := range l.terms {
+		if q, ok := l.completions(shelves, term); ok {
+			lists = append(lists, q)
+		}
+	}
+	if lists != nil {
+		return lists
+	}
+	var all table.Query
+	for _, s := range shelves {
+		all.Prefixes = append(all.Prefixes, table.Key(string(s), ""))
+	}
+	return []table.Query{all}
+}
+
+func (l *listing) nextPosting(q table.Query) string {
+	for position := range postings.Scan(l.v, q) {
+		return position
+	}
+	return ""
 }
 
 // completions selects the postings of the words that begin with a term, unless
@@ -129,11 +147,7 @@ func (l *listing) completions(shelves []shelf, term string) (q table.Query, ok b
 	for _, s := range shelves {
 		stem := table.Key(string(s)) + term
 		for n, after := 0, ""; ; n++ {
-			ending, found := "", false
-			for position := range postings.Scan(l.v, table.Under(stem).From(after)) {
-				ending, _, found = strings.Cut(position, "\x00")
-				break
-			}
+			ending, _, found := strings.Cut(l.nextPosting(table.Under(stem).From(after)), "\x00")
 			if !found {
 				break
 			} else if n == maxCompletions {
