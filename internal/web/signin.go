@@ -72,17 +72,6 @@ func (s *Site) refuseLink(w http.ResponseWriter, r *http.Request, err error) {
 	s.plain(w, r, "This link no longer works", "login-spent", signedOut == nil, err)
 }
 
-// admit signs in a person who has just proved who they are, as by accepting an
-// invitation, and leads them to a path.
-func (s *Site) admit(w http.ResponseWriter, r *http.Request, id people.ID, to string) {
-	secret, err := s.office.SignIn.Admit(r.Context(), id, browserLabel(r))
-	if err != nil {
-		s.refuse(w, r, err)
-		return
-	}
-	s.welcome(w, r, secret, to)
-}
-
 func (s *Site) welcome(w http.ResponseWriter, r *http.Request, secret, to string) {
 	s.setCookie(w, r, s.cookie, secret, signin.BrowserLifetime)
 	s.redirect(w, to)
