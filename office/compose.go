@@ -7,6 +7,7 @@ import (
 	"github.com/officed/officed/office/chat"
 	"github.com/officed/officed/office/disk"
 	"github.com/officed/officed/office/files"
+	"github.com/officed/officed/office/gateway"
 	"github.com/officed/officed/office/internal/timers"
 	"github.com/officed/officed/office/invitations"
 	"github.com/officed/officed/office/keyring"
@@ -68,8 +69,9 @@ func (o *Office) compose(cfg Config) error {
 	o.Keyring = keyring.New(o.Secrets)
 	o.Runs.UseSecrets(o.Keyring.Exposed)
 	o.Go(o.resumeRekey)
+	o.Gateway = gateway.New(o.Secrets, o.Keyring, o.Store.Redactor)
 	o.Schedules = schedules.New(o.Runs, o.clock)
-	o.leavers = append(o.leavers, o.Keyring.Retire, schedules.Retire)
+	o.leavers = append(o.leavers, o.Keyring.Retire, gateway.Retire, schedules.Retire)
 
 	return nil
 }

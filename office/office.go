@@ -22,6 +22,7 @@ import (
 	"github.com/officed/officed/office/credentials"
 	"github.com/officed/officed/office/disk"
 	"github.com/officed/officed/office/files"
+	"github.com/officed/officed/office/gateway"
 	"github.com/officed/officed/office/internal/timers"
 	"github.com/officed/officed/office/invitations"
 	"github.com/officed/officed/office/keyring"
@@ -95,6 +96,7 @@ type Office struct {
 	Chats       *chat.Chats
 	Tasks       *tasks.Board
 	Keyring     *keyring.Keyring
+	Gateway     *gateway.Gateway
 	Schedules   *schedules.Scheduler
 
 	clock *timers.Clock
@@ -185,6 +187,9 @@ func (o *Office) Stop() {
 // Close stops the office, anchors its ledger and releases its folder.
 func (o *Office) Close() error {
 	o.Stop()
+	if o.Gateway != nil {
+		o.Gateway.Close()
+	}
 	var err error
 	if o.Policy != nil {
 		err = o.Policy.Close()

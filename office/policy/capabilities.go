@@ -19,6 +19,7 @@ const (
 	CapFeedbackSend      perms.Permission = "feedback.send"
 	CapMemoryRead        perms.Permission = "memory.read"
 	CapMemoryWrite       perms.Permission = "memory.write"
+	CapConnectionsUse    perms.Permission = "connections.use"
 	CapMailSend          perms.Permission = "mail.send"
 	CapMailExternal      perms.Permission = "mail.external"
 	CapChatPost          perms.Permission = "chat.post"
@@ -52,6 +53,7 @@ var capabilities = []Capability{
 	{CapFeedbackSend, "Send private feedback to the admins", true},
 	{CapMemoryRead, "Read the active memory and its own handbook", true},
 	{CapMemoryWrite, "Write drafts of memory, for a person to activate", true},
+	{CapConnectionsUse, "Call the custom MCP servers that it was given access to", true},
 	{CapMailSend, "Send mail within the office", false},
 	{CapMailExternal, "Send mail to outside addresses", false},
 	{CapChatPost, "Start group chats and post in them", false},

@@ -30,6 +30,8 @@ type Office struct {
 	SMTP *SMTP
 	// Files bounds what files take, and how long the trash keeps them.
 	Files FileLimits
+	// Gateway says how custom MCP servers are reached.
+	Gateway Gateway
 
 	departments []string // those that exist even with no agent
 	defaults    layer
@@ -68,7 +70,7 @@ func newOffice() Office {
 		Location: time.UTC, Budget: 50 * money.Dollar, Providers: maps.Clone(builtInProviders),
 		Files:             defaultFiles,
 		DepartmentBudgets: map[string]money.USD{}, defaults: layer{file: OfficeFile},
-		Mail: defaultMail,
+		Mail: defaultMail, Gateway: defaultGateway,
 	}
 }
 
@@ -87,6 +89,7 @@ var officeMapping = newMapping(keys[Office]{
 	"mail":               func(o *Office, v value) { mailMapping.read(&o.Mail, v) },
 	"smtp":               func(o *Office, v value) { o.SMTP = readSMTP(v) },
 	"files":              func(o *Office, v value) { filesMapping.read(&o.Files, v) },
+	"mcp_servers":        func(o *Office, v value) { gatewayMapping.read(&o.Gateway, v) },
 	"departments":        (*Office).readDepartments,
 	"providers":          (*Office).readProviders,
 

@@ -39,6 +39,7 @@ func Table(o *office.Office) kit.Table {
 		modelTools(o),
 		scheduleTools(),
 		secretTools(o),
+		serverTools(o),
 		budgetTools(o),
 		chatTools(o),
 		taskTools(o),

@@ -22,7 +22,7 @@ var unsupervised = []string{"approval_request", "approval_cancel", "notification
 
 // Table returns the tools for an office.
 func Table(o *office.Office) kit.Table {
-	return kit.Table{Name: Name, Instructions: instructions, Common: kit.Workplace{}, CommonWrite: kit.AgentWrite{}, Intercept: kit.Intercept(o, unsupervised...), Redact: kit.Redact(o), Tools: slices.Concat(
+	return kit.Table{Name: Name, Instructions: instructions, Common: kit.Workplace{}, CommonWrite: kit.AgentWrite{}, Intercept: kit.Intercept(o, unsupervised...), Redact: kit.Redact(o), Extra: connectedTools(o), Tools: slices.Concat(
 		accountTools(o),
 		mailTools(o),
 		chatTools(o),

@@ -457,6 +457,20 @@ func (t AdminTools) MailTrash(ctx context.Context, in AdminMailTrashInput) (Admi
 	return invoke[AdminMail](ctx, t.c, Request{Table: "admin", Tool: "mail_trash", Args: in})
 }
 
+// MCPServerRefresh calls mcp_server_refresh. Asks a custom MCP server for its tools, and offers those to its agents from now on.
+//
+// Requires: secrets.manage
+func (t AdminTools) MCPServerRefresh(ctx context.Context, in AdminMCPServerRefreshInput) (AdminMCPServerListed, error) {
+	return invoke[AdminMCPServerListed](ctx, t.c, Request{Table: "admin", Tool: "mcp_server_refresh", Args: in})
+}
+
+// MCPServerRemove calls mcp_server_remove. Removes a custom MCP server and its headers, whoever added it.
+//
+// Requires: secrets.manage
+func (t AdminTools) MCPServerRemove(ctx context.Context, in AdminMCPServerRemoveInput) (AdminDone, error) {
+	return invoke[AdminDone](ctx, t.c, Request{Table: "admin", Tool: "mcp_server_remove", Args: in})
+}
+
 // Me calls me. Shows your account, your roles, and what you may do where.
 //
 // Requires: account.manage
@@ -2103,6 +2117,28 @@ type AdminLedgerProofInput struct {
 type AdminLeft struct {
 	// What an admin merges to remove the account.
 	ProposalID string `json:"proposal_id"`
+}
+
+// AdminMCPServerListed is a result, or a part of one.
+type AdminMCPServerListed struct {
+	// How many tools it now offers.
+	Tools int `json:"tools"`
+}
+
+// AdminMCPServerRefreshInput is the input of mcp_server_refresh.
+type AdminMCPServerRefreshInput struct {
+	// The server's id, or its name. (required; at most 64 characters)
+	ID string `json:"id"`
+	// A new UUID. The same request sent again under it applies once. (at most 128 characters)
+	OperationID string `json:"operation_id,omitzero"`
+}
+
+// AdminMCPServerRemoveInput is the input of mcp_server_remove.
+type AdminMCPServerRemoveInput struct {
+	// The server's id, or its name. (required; at most 64 characters)
+	ID string `json:"id"`
+	// A new UUID. The same request sent again under it applies once. (at most 128 characters)
+	OperationID string `json:"operation_id,omitzero"`
 }
 
 // AdminMail is a result, or a part of one.

@@ -27,6 +27,13 @@ func (t PlatformTools) ActivateScheduledJob(ctx context.Context, in PlatformActi
 	return invoke[PlatformJob](ctx, t.c, Request{Table: "platform", Tool: "activate_scheduled_job", Args: in})
 }
 
+// AddCustomMCPServer calls add_custom_mcp_server. Connects to an MCP server over HTTPS, reads its tools, and stores it with its headers encrypted. No employee has its tools until set_agent_tool_access gives them.
+//
+// Requires: secrets.manage
+func (t PlatformTools) AddCustomMCPServer(ctx context.Context, in PlatformAddCustomMCPServerInput) (PlatformServer, error) {
+	return invoke[PlatformServer](ctx, t.c, Request{Table: "platform", Tool: "add_custom_mcp_server", Args: in})
+}
+
 // CommentTask calls comment_task. Adds a comment or a reply in the member's name, and wakes the assignee.
 //
 // Requires: tasks.write
@@ -118,6 +125,20 @@ func (t PlatformTools) ListAgents(ctx context.Context, in PlatformListAgentsInpu
 	return invoke[PlatformListAgentsResult](ctx, t.c, Request{Table: "platform", Tool: "list_agents", Args: in, Read: true})
 }
 
+// ListConnectedTools calls list_connected_tools. Lists each custom MCP server with its tools, and says whether one employee has access to it.
+//
+// Requires: config.manage
+func (t PlatformTools) ListConnectedTools(ctx context.Context, in PlatformListConnectedToolsInput) (PlatformListConnectedToolsResult, error) {
+	return invoke[PlatformListConnectedToolsResult](ctx, t.c, Request{Table: "platform", Tool: "list_connected_tools", Args: in, Read: true})
+}
+
+// ListCustomMCPServers calls list_custom_mcp_servers. Lists the custom MCP servers with their tools, the names of their headers, and the employees that have access.
+//
+// Requires: config.manage
+func (t PlatformTools) ListCustomMCPServers(ctx context.Context, in PlatformListCustomMCPServersInput) (PlatformListCustomMCPServersResult, error) {
+	return invoke[PlatformListCustomMCPServersResult](ctx, t.c, Request{Table: "platform", Tool: "list_custom_mcp_servers", Args: in, Read: true})
+}
+
 // ListManagementGrants calls list_management_grants. Lists the employees and members who hold an authority over others' tasks.
 //
 // Requires: config.manage
@@ -202,6 +223,13 @@ func (t PlatformTools) ReadTaskText(ctx context.Context, in PlatformReadTaskText
 	return invoke[PlatformBoardTaskTextPart](ctx, t.c, Request{Table: "platform", Tool: "read_task_text", Args: in, Read: true})
 }
 
+// RemoveCustomMCPServer calls remove_custom_mcp_server. Removes a server that this connection added, with its headers. Every employee loses its tools at once.
+//
+// Requires: secrets.manage
+func (t PlatformTools) RemoveCustomMCPServer(ctx context.Context, in PlatformRemoveCustomMCPServerInput) (PlatformRemovedServer, error) {
+	return invoke[PlatformRemovedServer](ctx, t.c, Request{Table: "platform", Tool: "remove_custom_mcp_server", Args: in})
+}
+
 // RunScheduledJob calls run_scheduled_job. Starts one run of a job now, active or not, and leaves its next fire where it is. lastRunId names that run.
 //
 // Requires: config.manage
@@ -235,6 +263,13 @@ func (t PlatformTools) SetAgentRole(ctx context.Context, in PlatformSetAgentRole
 // Requires: config.manage
 func (t PlatformTools) SetAgentSkills(ctx context.Context, in PlatformSetAgentSkillsInput) (PlatformAgentSkills, error) {
 	return invoke[PlatformAgentSkills](ctx, t.c, Request{Table: "platform", Tool: "set_agent_skills", Args: in})
+}
+
+// SetAgentToolAccess calls set_agent_tool_access. Gives one employee the tools of a custom MCP server, or takes them away. Its autonomy decides whether each call waits for approval.
+//
+// Requires: config.manage
+func (t PlatformTools) SetAgentToolAccess(ctx context.Context, in PlatformSetAgentToolAccessInput) (PlatformConnectedTool, error) {
+	return invoke[PlatformConnectedTool](ctx, t.c, Request{Table: "platform", Tool: "set_agent_tool_access", Args: in})
 }
 
 // SetMemoryStatus calls set_memory_status. Makes a note a draft, superseded or archived. Its history stays.
@@ -354,6 +389,22 @@ type PlatformActivityDay struct {
 	Accepted  int     `json:"accepted"`
 	Cancelled int     `json:"cancelled"`
 	SpendUSD  float64 `json:"spendUsd"`
+}
+
+// PlatformAddCustomMCPServerInput is the input of add_custom_mcp_server.
+type PlatformAddCustomMCPServerInput struct {
+	// A short word such as crm. Employees see its tools as crm__<tool>. (required; at most 24 characters)
+	Name string `json:"name"`
+	// Its streamable HTTP endpoint, starting with https://. (required; at most 2048 characters)
+	URL string `json:"url"`
+	// Sent with each request, and never shown again. A value can name a stored secret, as in Bearer ${secret:CRM_TOKEN}.
+	Headers map[string]string `json:"headers,omitzero"`
+	// Only these of its tools, by its own names. Absent for all. (at most 128 items)
+	Tools []string `json:"tools,omitzero"`
+	// Registers anew a server of this name that this connection created. Its employees keep their access.
+	Replace bool `json:"replace,omitzero"`
+	// A new UUID. The same request sent again under it applies once. (at most 128 characters)
+	OperationID string `json:"operationId,omitzero"`
 }
 
 // PlatformAgentFile is a result, or a part of one.
@@ -658,6 +709,17 @@ type PlatformConfig struct {
 	Restores int `json:"restores,omitzero"`
 }
 
+// PlatformConnectedTool is a result, or a part of one.
+type PlatformConnectedTool struct {
+	Kind     string   `json:"kind"`
+	ServerID string   `json:"serverId"`
+	Name     string   `json:"name"`
+	Tools    []string `json:"tools"`
+	AgentID  string   `json:"agentId"`
+	Slug     string   `json:"slug"`
+	Enabled  bool     `json:"enabled"`
+}
+
 // PlatformCreateAgentInput is the input of create_agent.
 type PlatformCreateAgentInput struct {
 	// From list_role_templates. (required; at most 63 characters)
@@ -794,6 +856,12 @@ type PlatformEmployeeCounts struct {
 	Paused  int `json:"paused"`
 }
 
+// PlatformGatewaySkipped is a result, or a part of one.
+type PlatformGatewaySkipped struct {
+	Name   string `json:"name"`
+	Reason string `json:"reason"`
+}
+
 // PlatformGetAgentSkillsInput is the input of get_agent_skills.
 type PlatformGetAgentSkillsInput struct {
 	// An employee's id or slug, from list_agents. (required; at most 64 characters)
@@ -926,6 +994,38 @@ type PlatformListAgentsInput struct {
 // PlatformListAgentsResult is the result of list_agents.
 type PlatformListAgentsResult struct {
 	Items []PlatformEmployee `json:"items"`
+	// Absent on the last page.
+	NextCursor string `json:"nextCursor,omitzero"`
+}
+
+// PlatformListConnectedToolsInput is the input of list_connected_tools.
+type PlatformListConnectedToolsInput struct {
+	// The employee's id or slug. (required; at most 64 characters)
+	AgentID string `json:"agentId"`
+	// The most items to return. (1 to 100; default 50)
+	Limit int `json:"limit,omitzero"`
+	// The nextCursor of the page before, unchanged. (at most 2048 characters)
+	Cursor string `json:"cursor,omitzero"`
+}
+
+// PlatformListConnectedToolsResult is the result of list_connected_tools.
+type PlatformListConnectedToolsResult struct {
+	Items []PlatformConnectedTool `json:"items"`
+	// Absent on the last page.
+	NextCursor string `json:"nextCursor,omitzero"`
+}
+
+// PlatformListCustomMCPServersInput is the input of list_custom_mcp_servers.
+type PlatformListCustomMCPServersInput struct {
+	// The most items to return. (1 to 100; default 50)
+	Limit int `json:"limit,omitzero"`
+	// The nextCursor of the page before, unchanged. (at most 2048 characters)
+	Cursor string `json:"cursor,omitzero"`
+}
+
+// PlatformListCustomMCPServersResult is the result of list_custom_mcp_servers.
+type PlatformListCustomMCPServersResult struct {
+	Items []PlatformServer `json:"items"`
 	// Absent on the last page.
 	NextCursor string `json:"nextCursor,omitzero"`
 }
@@ -1204,6 +1304,20 @@ type PlatformReadTaskTextInput struct {
 	Limit int `json:"limit,omitzero"`
 }
 
+// PlatformRemoveCustomMCPServerInput is the input of remove_custom_mcp_server.
+type PlatformRemoveCustomMCPServerInput struct {
+	// The server's id, or its name. (required; at most 64 characters)
+	ServerID string `json:"serverId"`
+	// A new UUID. The same request sent again under it applies once. (at most 128 characters)
+	OperationID string `json:"operationId,omitzero"`
+}
+
+// PlatformRemovedServer is a result, or a part of one.
+type PlatformRemovedServer struct {
+	ServerID string `json:"serverId"`
+	Removed  bool   `json:"removed"`
+}
+
 // PlatformRoleTemplate is a result, or a part of one.
 type PlatformRoleTemplate struct {
 	RoleID      string `json:"roleId"`
@@ -1262,6 +1376,29 @@ type PlatformSecret struct {
 	UpdatedBy           string    `json:"updatedBy,omitzero"`
 }
 
+// PlatformServer is a result, or a part of one.
+type PlatformServer struct {
+	ServerID string `json:"serverId"`
+	Name     string `json:"name"`
+	// Without its query, or any long part of its path.
+	URL         string   `json:"url"`
+	HeaderNames []string `json:"headerNames"`
+	// The secrets that its headers name.
+	SecretNames []string `json:"secretNames"`
+	// As employees see them.
+	Tools []string `json:"tools"`
+	// Up to 20 of those that cannot be offered.
+	SkippedTools []PlatformGatewaySkipped `json:"skippedTools,omitzero"`
+	// The slugs of the employees that have access.
+	Agents []string `json:"agents"`
+	// When its tools were read.
+	ListedAt  time.Time `json:"listedAt"`
+	CreatedBy string    `json:"createdBy,omitzero"`
+	CreatedAt time.Time `json:"createdAt"`
+	// True if this connection created it, and so may remove it.
+	Removable bool `json:"removable"`
+}
+
 // PlatformSetAgentAutonomyInput is the input of set_agent_autonomy.
 type PlatformSetAgentAutonomyInput struct {
 	// An employee's id or slug, from list_agents. (required; at most 64 characters)
@@ -1300,6 +1437,18 @@ type PlatformSetAgentSkillsInput struct {
 	Add []string `json:"add,omitzero"`
 	// Skills to take away, its role's too. (at most 100 items)
 	Remove []string `json:"remove,omitzero"`
+	// A new UUID. The same request sent again under it applies once. (at most 128 characters)
+	OperationID string `json:"operationId,omitzero"`
+}
+
+// PlatformSetAgentToolAccessInput is the input of set_agent_tool_access.
+type PlatformSetAgentToolAccessInput struct {
+	// The employee's id or slug. (required; at most 64 characters)
+	AgentID string `json:"agentId"`
+	// The server's id, or its name. (required; at most 64 characters)
+	ServerID string `json:"serverId"`
+	// Whether the employee has the server's tools. (required)
+	Enabled bool `json:"enabled"`
 	// A new UUID. The same request sent again under it applies once. (at most 128 characters)
 	OperationID string `json:"operationId,omitzero"`
 }
@@ -1360,11 +1509,12 @@ type PlatformSetWorkspaceSecretInput struct {
 
 // PlatformSettings is a result, or a part of one.
 type PlatformSettings struct {
-	ModelRouting              PlatformModelRouting  `json:"modelRouting"`
-	ProviderKeys              []PlatformProviderKey `json:"providerKeys"`
-	BudgetUSDPerDay           float64               `json:"budgetUsdPerDay"`
-	MaxConcurrentRuns         int                   `json:"maxConcurrentRuns"`
-	MaxConcurrentRunsPerAgent int                   `json:"maxConcurrentRunsPerAgent"`
+	ModelRouting              PlatformModelRouting   `json:"modelRouting"`
+	ProviderKeys              []PlatformProviderKey  `json:"providerKeys"`
+	CostGuardrail             PlatformTasksGuardrail `json:"costGuardrail"`
+	BudgetUSDPerDay           float64                `json:"budgetUsdPerDay"`
+	MaxConcurrentRuns         int                    `json:"maxConcurrentRuns"`
+	MaxConcurrentRunsPerAgent int                    `json:"maxConcurrentRunsPerAgent"`
 	// A change to an employee's file waits for a second person.
 	TwoPerson bool `json:"twoPerson"`
 }

@@ -39,6 +39,7 @@ func Table(o *office.Office) kit.Table {
 		taskTools(o),
 		scheduleTools(o),
 		secretTools(o),
+		serverTools(o),
 	)}
 }
 

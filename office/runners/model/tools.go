@@ -35,6 +35,9 @@ var callID = regexp.MustCompile(`^[\w-]{1,40}$`)
 // the same operation id twice would have its second write ignored.
 func offered(tools []runs.Tool) ([]runs.Tool, error) {
 	for i, t := range tools {
+		if strings.Contains(t.Name, "__") { // another server's tool, whose arguments are its own
+			continue
+		}
 		for _, name := range []string{"operationId", "workplaceId"} {
 			if gjson.GetBytes(t.InputSchema, `required.#(=="`+name+`")`).Exists() {
 				continue
