@@ -55,6 +55,7 @@ func (o *Office) compose(cfg Config) error {
 	o.Invitations = invitations.New(o.Proposals, o.Outbox, o.clock, o.URL)
 	o.leavers = append(o.leavers, o.Invitations.Retire)
 	o.Disk = disk.NewFloor(o.Dir, cfg.MinFreeDisk, cfg.Logger)
+	o.Runs.HoldWhile(o.Disk.Low)
 	o.Files = files.New(o.Store, o.clock)
 	o.Go(o.Files.Run)
 	o.Notifier = notify.New(notify.Config{URL: o.URL, Store: o.Store, Secrets: o.Secrets, Outbox: o.Outbox, Approvals: o.Approvals, Clock: o.clock})

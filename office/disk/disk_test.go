@@ -30,6 +30,18 @@ func TestBelowTheFloorOnlyAdminsAndOwnersAreAdmitted(t *testing.T) {
 	o.As("ext").Must("account_status", nil)
 }
 
+func TestBelowTheFloorQueuedRunsWait(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		o := officetest.New(t, officetest.Options{Config: officed.Config{MinFreeDisk: math.MaxInt64}})
+		run := o.As(officetest.Owner).Must("agent_chat", officetest.Args{"slug": "ada", "message": "Hello"}).Text("run_id")
+		time.Sleep(time.Minute)
+		assert.Empty(t, o.Entries("run.started"))
+
+		o.Restart(func(c *officed.Config) { c.MinFreeDisk = 1 })
+		assert.Equal(t, "succeeded", o.Wait(run).Text("status"))
+	})
+}
+
 func TestTheDiskIsAskedOnceASecond(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		dir := filepath.Join(t.TempDir(), "later")

@@ -18,6 +18,8 @@ const (
 	queueTopic = "runs/queue"
 	// maxClaims bounds the runs that one transaction starts or refuses.
 	maxClaims = 64
+	// heldRecheck is how often the dispatcher asks again under [Runs.HoldWhile].
+	heldRecheck = 5 * time.Second
 	// shutdownGrace is how long running runs get to finish at shutdown.
 	shutdownGrace = 5 * time.Second
 )
@@ -82,6 +84,9 @@ func (d *dispatcher) step(ctx context.Context) (next time.Time, err error) {
 	}
 	if !waiting {
 		return next, nil
+	}
+	if d.held != nil && d.held() {
+		return time.Now().Add(heldRecheck), nil
 	}
 	err = d.store.Update(ctx, part, func(tx *session.Tx) (err error) {
 		next, err = d.claimRound(tx)

@@ -18,6 +18,7 @@ type Runs struct {
 	store     *session.Store
 	runners   map[string]Runner
 	meter     Meter
+	held      func() bool
 	brief     func(*session.View, session.Agent) []Section
 	exposed   exposer
 	channels  map[string]Channel
@@ -56,6 +57,9 @@ func (r *Runs) MayReadReply(v *session.View, run *Run) bool {
 // OnExternal registers what becomes of a wake for an agent that the office
 // does not run.
 func (r *Runs) OnExternal(notify func(*session.Tx, Wake)) { r.notifiers = append(r.notifiers, notify) }
+
+// HoldWhile keeps queued runs from starting for as long as held reports true.
+func (r *Runs) HoldWhile(held func() bool) { r.held = held }
 
 // OnEnd registers a step of the transaction that ends any run.
 func (r *Runs) OnEnd(step func(*session.Tx, *Run) error) { r.enders = append(r.enders, step) }
