@@ -33,7 +33,10 @@ func (ch channel) Deliver(tx *session.Tx, run *runs.Run, reply string) error {
 	hasPosted = hasPosted && posted.Run == run.ID
 	switch {
 	case run.Status != runs.Succeeded:
-		c.notice(tx, run, c.failure(run))
+		notice := c.notice(tx, run, c.failure(run))
+		if !hasPosted {
+			return ch.disappoint(tx, c, run, notice)
+		}
 	case blank && !hasPosted && c.Kind == Direct:
 		c.notice(tx, run, "The run ended without a reply.")
 	case !blank && (!hasPosted || !repeats(reply, posted.Text)):
@@ -58,6 +61,26 @@ func (ch channel) answer(tx *session.Tx, c *Chat, posted *Entry, askers []people
 			chats.Put(tx.Store, c)
 		}
 	}
+}
+
+// disappoint wakes the agents that wait for a run's answer, to say that none will come.
+func (ch channel) disappoint(tx *session.Tx, c *Chat, run *runs.Run, notice *Entry) error {
+	if runs.EndsChain(tx.View, run) {
+		return nil
+	}
+	askers := c.askers(tx, run)
+	for _, agent := range c.agentsBut(tx.View, run.Agent) {
+		if !slices.Contains(askers, agent.Account.ID) || mayWake(tx.View, agent) != nil {
+			continue
+		}
+		if _, err := ch.runs.Wake(tx, runs.Wake{
+			Agent: agent, Thread: c.Thread(), Cause: runs.Cause{Kind: ThreadKind, Ref: notice.ref()}, Owed: true,
+			Text: fmt.Sprintf("%s\n[from: the office]\nYou asked %s. %s", c.introduction(tx.View, agent.Account.ID), tx.Me.Handle, notice.Text),
+		}); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // askers returns those who addressed the run's agent, and so wait for its
@@ -91,7 +114,9 @@ func (c *Chat) failure(run *runs.Run) string {
 	return fmt.Sprintf("No reply: the run %s. %s", what, run.Reason)
 }
 
-func (c *Chat) notice(tx *session.Tx, run *runs.Run, words string) {
-	c.add(tx, &Entry{Kind: Notice, Text: words, Names: []people.ID{run.Agent}, Run: run.ID})
+func (c *Chat) notice(tx *session.Tx, run *runs.Run, words string) *Entry {
+	e := &Entry{Kind: Notice, Text: words, Names: []people.ID{run.Agent}, Run: run.ID}
+	c.add(tx, e)
 	c.save(tx)
+	return e
 }

@@ -79,6 +79,28 @@ func posting(text, reply string) script {
 	}
 }
 
+func TestAnAskerIsToldThatNoAnswerWillCome(t *testing.T) {
+	asks := func(_ context.Context, job *runs.Job) (string, error) {
+		if len(job.Prompt.History) == 0 {
+			return "@bo what is the price?", nil
+		}
+		return "Bo could not say.", nil
+	}
+	fails := func(context.Context, *runs.Job) (string, error) { return "", assert.AnError }
+	play(t, map[string]script{"ada": asks, "bo": fails}, func(t *testing.T, s *stage) {
+		group := s.group(member, "ada", "bo", "cy")
+		s.post(member, group, "@ada find out")
+		assert.Equal(t, []string{"office: No reply: the run failed.", "Ada: Bo could not say."}, s.lines(group)[2:])
+		assert.Contains(t, s.heard("ada")[1].String(), "You asked bo. No reply: the run failed.")
+		assert.Empty(t, s.heard("cy"))
+
+		pair := s.As("ext").Must("chat_create", args{"members": []string{"bo"}}).Text("chatId")
+		s.As("ext").Must("chat_post", args{"chatId": pair, "text": "And now?"})
+		s.heard("bo")
+		assert.Equal(t, []any{pair}, s.As("ext").Must("notifications_list", nil).Each("items", "chatId"))
+	})
+}
+
 func TestAReplyThatWasPostedIsNotDoubled(t *testing.T) {
 	scripts := map[string]script{"ada": posting("It is 5.", "it is  5.\n"), "bo": posting("Looking.", "It is 6."), "cy": posting("It is 7.", "")}
 	play(t, scripts, func(t *testing.T, s *stage) {

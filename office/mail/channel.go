@@ -71,14 +71,14 @@ func wakeText(v *session.View, m *Message, body string, reader people.ID) string
 type channel struct{ *Post }
 
 // Deliver mails a run's answer to those who wait for it. If the run did not
-// succeed, the office tells the people among them.
+// succeed, the office tells them.
 func (c channel) Deliver(tx *session.Tx, run *runs.Run, reply string) error {
 	m := &Message{Thread: ThreadID(run.Thread.ID), Answer: true}
 	failed := run.Status != runs.Succeeded
 	served := served(tx.View, run)
 	for _, asked := range questions(tx.View, run) {
 		sender, ok := people.Get(tx, asked.From)
-		if !ok || !sender.Present() || slices.Contains(served, sender.ID) || failed && sender.Kind != people.Human {
+		if !ok || !sender.Present() || slices.Contains(served, sender.ID) || failed && sender.Kind != people.Human && runs.EndsChain(tx.View, run) {
 			continue
 		}
 		served = append(served, sender.ID)
@@ -87,7 +87,9 @@ func (c channel) Deliver(tx *session.Tx, run *runs.Run, reply string) error {
 	}
 	if failed {
 		reply = fmt.Sprintf("%s did not answer your mail: run %s ended as %s. %s", tx.Me.Name, run.ID, run.Status, run.Reason)
-		tx = tx.As(session.System(Kind))
+		office := session.System(Kind)
+		office.Origin = run.Origin // so that a run which it wakes has the same people, and stays in the chain
+		tx = tx.As(office)
 	}
 	if len(m.To) == 0 || strings.TrimSpace(reply) == "" {
 		return nil

@@ -59,3 +59,8 @@ func (r *Runs) breaker(tx *session.Tx, agent session.Agent, run *Run) (*Stop, er
 	alerts.Raise(tx, alerts.Alert{Kind: alerts.Breaker, Agent: run.Agent, Run: run.ID, Text: stop.Reason})
 	return stop, r.Pause(tx, agent)
 }
+
+// EndsChain reports whether the breaker would refuse any run that this one woke.
+func EndsChain(v *session.View, run *Run) bool {
+	return run.Origin.Depth >= maxChainDepth || chains.Get(v, string(run.Origin.Chain))+1 >= maxChainRuns
+}
