@@ -8,6 +8,7 @@ import (
 	"github.com/officed/officed/internal/table"
 	"github.com/officed/officed/office/files"
 	"github.com/officed/officed/office/internal/timers"
+	"github.com/officed/officed/office/outbox"
 	"github.com/officed/officed/office/people"
 	"github.com/officed/officed/office/session"
 )
@@ -89,6 +90,9 @@ func purge(tx *session.Tx, key string) error {
 	}
 	for _, a := range m.Attachments {
 		files.Release(tx, a)
+	}
+	for _, to := range m.To {
+		outbox.Release(tx, to.Delivery)
 	}
 	messages.Delete(tx.Store, m.ID)
 	tx.Store.Delete(bodySpace, string(m.ID))

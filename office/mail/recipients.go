@@ -161,6 +161,7 @@ func (p *Post) sendOutside(tx *session.Tx, m *Message, body string) (int, error)
 			if err != nil {
 				return 0, err
 			}
+			outbox.Hold(tx, id)
 			m.To[i].Delivery = id
 		}
 	}

@@ -33,6 +33,10 @@ const (
 	maxReason = 500
 	// stopGrace is how long an attempt may go on once the office is stopping.
 	stopGrace = 3 * time.Second
+	// retention is how long a delivery is kept at least.
+	retention = 30 * 24 * time.Hour
+	// forgetBatch is the most old deliveries that a new one removes.
+	forgetBatch = 8
 )
 
 // backoff holds the wait behind each attempt that may be made again.
@@ -52,6 +56,8 @@ type Delivery struct {
 	Due time.Time `json:"due,omitzero"`
 	// Sending is the intent: an attempt has begun and has no outcome.
 	Sending bool `json:"sending,omitzero"`
+	// Held is set between [Hold] and [Release].
+	Held bool `json:"held,omitzero"`
 }
 
 // Target names the delivery in the ledger.
@@ -68,10 +74,40 @@ var (
 		}
 		return table.One(d.Line, table.Time(d.Due))
 	})
+	spent = deliveries.Index("spent", func(d *Delivery) []string {
+		if d.Status == Queued || d.Held {
+			return nil
+		}
+		return table.One()
+	})
 )
 
 // Get returns a delivery.
 func Get(r ledger.Reader, id ID) (*Delivery, bool) { return deliveries.Get(r, id) }
+
+// Hold keeps a delivery's record, which is otherwise forgotten after 30 days,
+// until [Release].
+func Hold(tx *session.Tx, id ID) { setHeld(tx, id, true) }
+
+// Release undoes [Hold].
+func Release(tx *session.Tx, id ID) { setHeld(tx, id, false) }
+
+func setHeld(tx *session.Tx, id ID, held bool) {
+	if d, ok := Get(tx, id); ok {
+		d.Held = held
+		deliveries.Put(tx.Store, d)
+	}
+}
+
+// forget removes the oldest deliveries that are past their retention. Each new
+// one calls it, so they go faster than they come.
+func forget(tx *session.Tx) {
+	for _, d := range table.Take(spent.Scan(tx, table.Under("")), forgetBatch) {
+		if tx.Now().Sub(d.Created) > retention {
+			deliveries.Delete(tx.Store, d.ID)
+		}
+	}
+}
 
 // Outcome is how an attempt ended. [Queued] means that the message certainly
 // did not arrive, and is worth another try.
@@ -103,6 +139,7 @@ func NewLine(name string, store *session.Store, box *secrets.Box, prepare Prepar
 
 // Add queues a message. facts are the data of its entry.
 func (l *Line) Add(tx *session.Tx, message []byte, facts any) ID {
+	forget(tx)
 	d := &Delivery{ID: table.NewID[ID](), Line: l.name, Status: Queued, Created: tx.Now(), Due: tx.Now()}
 	l.secrets.Put(tx.Store, d.secret(), string(message))
 	save(tx, d, string(Queued), facts)
@@ -145,7 +182,9 @@ func (l *Line) step(working context.Context) (next time.Time, err error) {
 	defer context.AfterFunc(working, func() { time.AfterFunc(stopGrace, cancel) })()
 	out := attempt(ctx)
 	return next, l.store.Update(lasting, Topic, func(tx *session.Tx) error {
-		l.finish(tx, d, out)
+		if d, ok := Get(tx, d.ID); ok { // afresh, as it may have been released meanwhile
+			l.finish(tx, d, out)
+		}
 		return nil
 	})
 }

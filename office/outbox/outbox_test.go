@@ -256,3 +256,34 @@ func TestRetriesAreSpacedBoundedAndCanBeCancelled(t *testing.T) {
 		assert.Equal(t, []time.Duration{0, 10 * s, 70 * s, 370 * s, 2170 * s, 9370 * s}, attempts)
 	})
 }
+
+func TestOldDeliveriesAreForgottenUnlessHeld(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := open(t, "")
+		line := outbox.NewLine("pigeon", f.Office.Office.Store, f.Office.Office.Secrets, nil)
+		ids := map[string]outbox.ID{}
+		add := func(name string, steps ...func(*session.Tx, outbox.ID)) (kept []string) {
+			require.NoError(t, f.update(func(tx *session.Tx) error {
+				ids[name] = line.Add(tx, []byte("coo"), nil)
+				for _, step := range steps {
+					step(tx, ids[name])
+				}
+				for name, id := range ids {
+					if _, ok := outbox.Get(tx, id); ok {
+						kept = append(kept, name)
+					}
+				}
+				return nil
+			}))
+			return kept
+		}
+		add("queued")
+		add("ended", line.Cancel)
+		add("held", outbox.Hold, line.Cancel)
+		add("released", outbox.Hold, line.Cancel, outbox.Release)
+		time.Sleep(29 * 24 * time.Hour)
+		assert.Len(t, add("recent", line.Cancel), 5)
+		time.Sleep(2 * 24 * time.Hour)
+		assert.ElementsMatch(t, []string{"queued", "held", "recent", "new"}, add("new"))
+	})
+}
