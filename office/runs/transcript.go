@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"io"
 	"iter"
+	"regexp"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -81,10 +82,15 @@ func Note(tx *session.Tx, id ID, e Event) error {
 	return nil
 }
 
+// secret matches the office's own tokens and invitation proofs, which a tool may
+// give to an agent, but not to those who read its timeline.
+var secret = regexp.MustCompile(`(ofd_)[0-9a-f]{48}|(ofi_)[A-Z2-7]{26}`)
+
 func addEvent(tx *session.Tx, id ID, e Event) (count uint64) {
 	if last, ok := table.First(events.Scan(tx, table.Under(table.Key(string(id))).Backward())); ok {
 		count = last.N + 1
 	}
+	e.Content = secret.ReplaceAllString(e.Content, "$1$2[hidden]")
 	e.Time, e.Summary, e.Content = tx.Now(), text.Cut(tx.Redact(e.Summary), maxContentBytes), text.Cut(tx.Redact(e.Content), maxContentBytes)
 	events.Put(tx.Store, &storedEvent{id, count, e})
 	tx.Store.Notify(Topic(id))
