@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"context"
 	"errors"
 	"reflect"
 
@@ -48,6 +49,15 @@ type Step[T Session] struct {
 // Input returns the decoded input, an *In.
 func (s *Step[T]) Input() any { return s.call.input() }
 
+// Upload returns the input's stream, which an interceptor may wrap before Next.
+// It is nil if the tool takes none.
+func (s *Step[T]) Upload() *Upload {
+	if !s.Info.Uploads {
+		return nil
+	}
+	return s.call.input().(uploader).upload()
+}
+
 // Next runs the handler under a savepoint, unless there is a Refusal.
 func (s *Step[T]) Next() error { return s.NextIf(nil) }
 
@@ -91,12 +101,36 @@ func (s *Step[T]) DryRun() error {
 
 // Replay answers with the result of an earlier call, whatever the Refusal.
 func (s *Step[T]) Replay(result jsontext.Value) error {
-	out := reflect.New(s.Info.Out)
-	if err := json.Unmarshal(result, out.Interface()); err != nil {
+	out, err := s.recall(result)
+	if err != nil {
 		return err
 	}
+	return s.call.encode(out, result)
+}
+
+// ReplayIf is Replay for an effect, with a check that first runs outside the
+// transaction, as reading an upload must. Its error fails the call.
+func (s *Step[T]) ReplayIf(result jsontext.Value, check func() error) error {
+	if s.Info.Kind != KindEffect {
+		return errors.New("an interceptor called ReplayIf on a write")
+	}
+	s.ran = true
+	s.act = func(context.Context) (Finish[T, any], error) {
+		if err := check(); err != nil {
+			return nil, err
+		}
+		return func(T) (any, error) { return s.recall(result) }, nil
+	}
+	return nil
+}
+
+func (s *Step[T]) recall(result jsontext.Value) (any, error) {
+	out := reflect.New(s.Info.Out)
+	if err := json.Unmarshal(result, out.Interface()); err != nil {
+		return nil, err
+	}
 	s.call.replayed = true
-	return s.call.encode(out.Elem().Interface(), result)
+	return out.Elem().Interface(), nil
 }
 
 // Finally has fn run in the transaction that holds the call's entry, if Next

@@ -116,7 +116,6 @@ func TestAFailedUploadLeavesNothing(t *testing.T) {
 			{named("b"), unread, 1_000_001, "storage allowance of 1.0 MB"},
 			{named("b"), unread, files.MaxSize + 1, "at most"},
 			{named("a"), unread, 1, "already has this name"},
-			{args{"target": args{"name": "b"}, "operationId": "x"}, unread, 1, "sha256"},
 			{named("b"), io.MultiReader(noise(1_100_000), unread), -1, "storage allowance"},
 			{named("b"), io.MultiReader(noise(50_000), iotest.ErrReader(errors.New("reset"))), -1, "broke off"},
 			{named("b"), noise(9), 10, "declared"},
@@ -204,6 +203,33 @@ func TestAnUploadThatIsSentAgainAppliesOnce(t *testing.T) {
 	_, err = upload(t, o, in, noise(11), 11)
 	assert.True(t, fault.Is(err, fault.Conflict), err)
 	assert.Len(t, o.Entries("file"), 1)
+}
+
+func TestAnUploadThatIsSentAgainWithOtherContentIsAConflict(t *testing.T) {
+	o := open(t, "")
+	for table, c := range map[string]struct {
+		kind           credentials.Kind
+		who, arguments string
+	}{
+		"agent": {credentials.Agent, "ext", `{"target": {"name": "a"}, "operationId": "x"}`},
+		"admin": {credentials.Admin, officetest.Member, `{"name": "a", "operation_id": "x"}`},
+	} {
+		caller, err := kit.Authority{Office: o.Office}.Authenticate(t.Context(), table, o.Token(c.kind, c.who))
+		require.NoError(t, err)
+		send := func(content string) (tools.Result, error) {
+			return o.Gate.Upload(t.Context(), caller, tools.ViaAPI, table, "files_upload", []byte(c.arguments), strings.NewReader(content), -1)
+		}
+		first, err := send("abc")
+		require.NoError(t, err)
+		for _, other := range []string{"abd", "ab", "abcd", ""} {
+			_, err := send(other)
+			assert.True(t, fault.Is(err, fault.Conflict), "%s %q: %v", table, other, err)
+		}
+		again, err := send("abc")
+		require.NoError(t, err)
+		assert.JSONEq(t, string(first.JSON), string(again.JSON))
+	}
+	assert.Len(t, o.Entries("file"), 2)
 }
 
 func TestDeletingContentNeverHarmsAnUploadOfTheSameBytes(t *testing.T) {

@@ -85,6 +85,9 @@ type Attempt struct {
 	journal *Journal
 	op      *Operation // nil for a write that is not to be remembered
 	until   time.Time
+	// replayed is the operation whose result Replay is.
+	replayed *Operation
+	stream   *stream
 }
 
 // Begin returns an attempt at a request, or what stands in its way: that it has
@@ -129,6 +132,7 @@ func (j *Journal) Resume(tx *session.Tx, id approvals.ID) (*Attempt, error) {
 func (a *Attempt) recall(tx *session.Tx, op *Operation) (err error) {
 	switch c := op.Claim; {
 	case op.Status == Done:
+		a.replayed = op
 		a.Replay, err = a.journal.Result(op)
 		return err
 	case op.Status == Waiting:
@@ -196,7 +200,7 @@ func (a *Attempt) End(tx *session.Tx, result jsontext.Value, secret bool, failur
 		op.Digest = now.Digest // which a rotation of the key may have sealed anew
 	}
 	if failure == nil {
-		op.Progress = Progress{Status: Done, Sealed: a.journal.box.Seal("result/"+op.key(), result), Secret: secret}
+		op.Progress = Progress{Status: Done, Sealed: a.journal.box.Seal("result/"+op.key(), result), Secret: secret, Stream: a.fingerprint()}
 		save(tx, op, a.until)
 	} else {
 		op.fail(tx, failure, a.until)

@@ -70,6 +70,8 @@ type Progress struct {
 	// Sealed is the result, and Secret is set if that holds a secret.
 	Sealed []byte `json:"sealed,omitzero"`
 	Secret bool   `json:"secret,omitzero"`
+	// Stream is set if an upload is [Done].
+	Stream *fingerprint `json:"stream,omitzero"`
 	// Claim is set while an effect runs.
 	Claim claim `json:"claim,omitzero"`
 }

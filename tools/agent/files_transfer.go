@@ -3,10 +3,8 @@ package agent
 import (
 	"context"
 
-	"github.com/officed/officed/internal/fault"
 	"github.com/officed/officed/office"
 	"github.com/officed/officed/office/files"
-	"github.com/officed/officed/office/operations"
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/tools"
 	"github.com/officed/officed/tools/kit"
@@ -15,10 +13,9 @@ import (
 // FilesUploadInput is the input of files_upload.
 type FilesUploadInput struct {
 	tools.Upload
-	Target      FileTarget    `json:"target" required:"true" doc:"{name, folderId?} for a new file, or {fileId, expectedVersion} to update one."`
-	ContentType string        `json:"contentType" doc:"A media type. Without it a new file is application/octet-stream, and an updated one keeps its type."`
-	SHA256      string        `json:"sha256" doc:"The content's SHA-256 in hexadecimal, which is checked."`
-	OperationID operations.ID `json:"operationId" max:"128" doc:"Your id for this write, so that sending it again applies it once. It takes sha256."`
+	Target      FileTarget `json:"target" required:"true" doc:"{name, folderId?} for a new file, or {fileId, expectedVersion} to update one."`
+	ContentType string     `json:"contentType" doc:"A media type. Without it a new file is application/octet-stream, and an updated one keeps its type."`
+	SHA256      string     `json:"sha256" doc:"The content's SHA-256 in hexadecimal, which is checked."`
 }
 
 // FileDownload is a file with its content as a stream.
@@ -53,9 +50,6 @@ func fileTransferTools(o *office.Office) []kit.Declaration {
 			Target:      kit.OnFile(func(in *FilesUploadInput) files.ID { return in.Target.FileID }),
 			Only:        only,
 			Effect: func(tx *kit.Tx, in *FilesUploadInput) (kit.Act[File], error) {
-				if in.OperationID != "" && in.SHA256 == "" {
-					return nil, fault.New(fault.Invalid, "sha256: an upload with an operationId takes it, so that a replay can be told from other content")
-				}
 				return kit.UploadFile(tx, o.Files, in.Target.destination(tx.View, in.ContentType), in.Upload, in.SHA256,
 					func(v *kit.View, it *files.Item) File { return showFileAt(v, it, it.Current) })
 			},

@@ -29,8 +29,14 @@ func Intercept(o *office.Office, unsupervised ...string) tools.Interceptor[*Tx] 
 		}
 		if w.attempt, err = w.begin(); err != nil {
 			return err
-		} else if w.attempt.Replay != nil {
-			return s.Replay(w.attempt.Replay)
+		}
+		switch upload, replay := s.Upload(), w.attempt.Replay; {
+		case replay != nil && upload != nil:
+			return s.ReplayIf(replay, func() error { return w.attempt.SameStream(upload.Content) })
+		case replay != nil:
+			return s.Replay(replay)
+		case upload != nil:
+			upload.Content = w.attempt.Stream(upload.Content)
 		}
 		if err := w.mayBegin(); err != nil {
 			return err
