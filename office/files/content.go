@@ -112,6 +112,7 @@ func keepText(tx *session.Tx, file ID, version int, text string) (UploadID, erro
 		tx.Store.Notify(keeperTopic)
 	}
 	tx.Store.Put(inlineSpace, string(c.ID), data)
+	keepWords(tx, c.ID, textWords(text))
 	contents.Put(tx.Store, c)
 	return c.ID, nil
 }
@@ -144,6 +145,7 @@ func release(tx *session.Tx, id UploadID) {
 	if c.Refs--; c.Refs == 0 {
 		used.Add(tx.Store, usedKey, -c.Size)
 		tx.Store.Delete(inlineSpace, string(id))
+		tx.Store.Delete(wordsSpace, string(id))
 		if c.Blob == "" {
 			contents.Delete(tx.Store, id)
 			return

@@ -1,10 +1,12 @@
 package files
 
 import (
+	"bytes"
 	"iter"
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"golang.org/x/text/cases"
 	"golang.org/x/text/unicode/norm"
@@ -21,6 +23,14 @@ const (
 	maxWord = 96
 	// maxExamined is the most candidates that one page of a search reads.
 	maxExamined = 2000
+	// maxTexts is the most files whose text one page of a search looks at.
+	maxTexts = 1000
+	// maxSearched is how many bytes at the start of a text are searched.
+	maxSearched = 64 << 10
+	// wordsSpace holds the distinct words of each content that is text, each behind a space.
+	wordsSpace = "files.words"
+	// textMark starts a position among the texts. It is the index of no term.
+	textMark = string(rune(maxTerms))
 )
 
 var byWord = items.Index("word", func(it *Item) (keys []string) {
@@ -70,8 +80,36 @@ func nameWords(name string) []string {
 	return slices.Compact(all)
 }
 
+// textWords returns what [wordsSpace] holds for content that starts with head,
+// or nil if that is not text.
+func textWords(head string) (list []byte) {
+	for end := maxSearched; len(head) > maxSearched; end-- {
+		if end == 0 || utf8.RuneStart(head[end]) {
+			head = head[:end]
+		}
+	}
+	if !utf8.ValidString(head) || strings.ContainsRune(head, 0) {
+		return nil
+	}
+	seen := map[string]bool{}
+	for _, word := range words(head, false) {
+		if !seen[word] && len(list) < maxSearched {
+			seen[word], list = true, append(append(list, ' '), word...)
+		}
+	}
+	return list
+}
+
+// keepWords costs a write one value, where an index would cost a key for each word.
+func keepWords(tx *session.Tx, id UploadID, list []byte) {
+	if list != nil {
+		tx.Store.Put(wordsSpace, string(id), list)
+	}
+}
+
 // Search pages through the files and folders in whose name each word of the
-// query starts a word. A page may be short, or empty, and still have a next.
+// query starts a word, and then through the files where it takes their text to
+// match, the last created first. A page may be short, or empty, and still have a next.
 func Search[T any](v *session.View, spaces []Space, query string, p Page, show func(*Item) T) ([]T, string, error) {
 	s := search{v: v, spaces: spaceKeys(v, spaces), terms: words(query, false)}
 	if len(s.terms) == 0 || len(s.terms) > maxTerms {
@@ -90,11 +128,14 @@ func Search[T any](v *session.View, spaces []Space, query string, p Page, show f
 type search struct {
 	v             *session.View
 	spaces, terms []string
-	// pausedAt is set if the scan ended at maxExamined.
+	// pausedAt is set if the scan ended at maxExamined or maxTexts.
 	pausedAt string
 }
 
 func (s *search) scan(after string) iter.Seq2[string, *Item] {
+	if position, ok := strings.CutPrefix(after, textMark); ok {
+		return s.scanTexts(position)
+	}
 	if after == "" {
 		after = string([]byte{s.rarest()})
 	}
@@ -114,7 +155,44 @@ func (s *search) scan(after string) iter.Seq2[string, *Item] {
 				return
 			}
 		}
+		s.scanTexts("")(yield)
 	}
+}
+
+func (s *search) scanTexts(after string) iter.Seq2[string, *Item] {
+	return func(yield func(string, *Item) bool) {
+		var examined int
+		for position, it := range bySpace.Scan(s.v, table.Under(s.spaces...).Backward().From(after)) {
+			if s.matchesByText(it) && !yield(textMark+position, it) {
+				return
+			}
+			if examined++; examined == maxTexts {
+				s.pausedAt = textMark + position
+				return
+			}
+		}
+	}
+}
+
+// matchesByText reports whether a file's text has all the terms that its name
+// lacks, if that lacks any.
+func (s *search) matchesByText(it *Item) bool {
+	list := s.v.Get(wordsSpace, string(it.Current.Content))
+	inText := func(term string) bool { return bytes.Contains(list, []byte(" "+term)) }
+	if !slices.ContainsFunc(s.terms, inText) {
+		return false
+	}
+	name := nameWords(it.Name)
+	lacking := slices.DeleteFunc(slices.Clone(s.terms), func(term string) bool { return firstWith(name, term) != "" })
+	return len(lacking) > 0 && len(slices.DeleteFunc(lacking, inText)) == 0
+}
+
+// firstWith returns the first of some sorted words that starts with a term, or "".
+func firstWith(sorted []string, term string) string {
+	if at, _ := slices.BinarySearch(sorted, term); at < len(sorted) && strings.HasPrefix(sorted[at], term) {
+		return sorted[at]
+	}
+	return ""
 }
 
 // matches reports whether a name has all the terms. A name with several words
@@ -122,8 +200,7 @@ func (s *search) scan(after string) iter.Seq2[string, *Item] {
 func (s *search) matches(it *Item, walked, key string) bool {
 	name := nameWords(it.Name)
 	for _, term := range s.terms {
-		at, _ := slices.BinarySearch(name, term)
-		if at == len(name) || !strings.HasPrefix(name[at], term) || term == walked && !strings.HasPrefix(key, table.Key(name[at])) {
+		if word := firstWith(name, term); word == "" || term == walked && !strings.HasPrefix(key, table.Key(word)) {
 			return false
 		}
 	}

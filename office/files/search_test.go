@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/officed/officed/office/files"
+	"github.com/officed/officed/office/officetest"
 	"github.com/officed/officed/office/session"
 	"github.com/officed/officed/tools"
 )
@@ -35,6 +36,41 @@ func TestSearchFindsTheWordsOfNames(t *testing.T) {
 	ext.Must("files_organize", args{"fileId": id, "name": "cv"})
 	assert.Empty(t, paths(ext, "files_search", args{"query": "resume"}))
 	assert.Equal(t, []any{"/cv"}, paths(ext, "files_search", args{"query": "cv"}))
+}
+
+func TestSearchFindsTheWordsOfTextsBehindThoseOfNames(t *testing.T) {
+	o := open(t, "")
+	ext := o.As("ext")
+	find := func(c officetest.Client, query string) []any {
+		return allPaths(c, "files_search", args{"query": query, "limit": 1})
+	}
+	create(ext, args{"name": "budget.md"}, "The budget is tight.")
+	notes := create(ext, args{"name": "notes", "space": "shared"}, strings.Repeat("So. ", 5000)+"Café BUDGET")
+	for name, content := range map[string]string{"text": "\uFEFFbudgets,\r\n" + strings.Repeat("ж", 200_000), "binary": "budget\x00", "latin": "budget\xe9"} {
+		_, err := upload(t, o, named(name), strings.NewReader(content), -1)
+		require.NoError(t, err)
+	}
+	assert.Equal(t, []any{"/budget.md", "/text", "/notes"}, find(ext, "budget"))
+	assert.Equal(t, []any{"/notes"}, find(ext, "notes cafe"))
+	assert.Empty(t, find(ext, "tight cafe"))
+	assert.Empty(t, find(ext, "udget"))
+	assert.Equal(t, []any{"/notes"}, find(o.As("far"), "budget"))
+
+	ext.Must("files_text", update(notes, 1, "Nothing"))
+	assert.Empty(t, find(ext, "cafe"))
+	ext.Must("files_restore", args{"fileId": notes, "version": 1, "expectedVersion": 2})
+	assert.Equal(t, []any{"/notes"}, find(ext, "cafe"))
+	ext.Must("files_trash", args{"fileId": notes})
+	assert.Empty(t, find(ext, "cafe"))
+
+	require.NoError(t, as(t, o, "ext", func(tx *session.Tx) (err error) {
+		for i := 0; i < 1000 && err == nil; i++ {
+			_, err = files.WriteText(tx, files.Destination{Name: fmt.Sprint(i), Place: files.Place{Space: files.Shared}}, "filler")
+		}
+		return err
+	}))
+	assert.Empty(t, paths(ext, "files_search", args{"query": "tight"}), "one call looks at 1,000 texts")
+	assert.Equal(t, []any{"/budget.md"}, find(ext, "tight"))
 }
 
 func TestLargeFoldersBoundTheWorkOfOneCall(t *testing.T) {

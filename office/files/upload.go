@@ -54,6 +54,7 @@ type Upload struct {
 	size, reserved int64
 	renewed        time.Time
 	blob           ledger.BlobID
+	words          []byte
 }
 
 // Begin refuses an upload that could not succeed, and reserves its declared
@@ -88,6 +89,7 @@ func (u *Upload) Receive(ctx context.Context) error {
 	}
 	err := u.keeper.putBlob(ctx, u.id, m, &u.blob)
 	if err == nil {
+		u.words = textWords(string(m.head))
 		return nil
 	}
 	u.drop()
@@ -121,6 +123,7 @@ func (u *Upload) Commit(tx *session.Tx) (_ *Item, err error) {
 	next.Content, next.Size = c.ID, c.Size
 	c.File, c.Version = it.ID, next.Version
 	contents.Put(tx.Store, c)
+	keepWords(tx, c.ID, u.words)
 	timers.Clear(tx, leaseTimer, string(u.id))
 	advance(tx, it, next)
 	return it, nil
@@ -148,12 +151,15 @@ type meter struct {
 	*Upload
 	ctx       context.Context
 	name, sum hash.Hash
+	// head is what search looks at, and a byte more, so that it can be cut at a character.
+	head []byte
 }
 
 func (m *meter) Read(p []byte) (int, error) {
 	n, err := m.stream.Content.Read(p)
 	m.size += int64(n)
 	m.name.Write(p[:n])
+	m.head = append(m.head, p[:min(n, maxSearched+1-len(m.head))]...)
 	if m.sum != nil {
 		m.sum.Write(p[:n])
 	}

@@ -111,7 +111,7 @@ type FilesTreeInput struct {
 
 // FilesSearchInput is the input of files_search.
 type FilesSearchInput struct {
-	Query string `json:"query" required:"true" min:"1" max:"255" doc:"Words, or their beginnings, that the name must all have."`
+	Query string `json:"query" required:"true" min:"1" max:"255" doc:"Words, or their beginnings, that the name and text must have between them."`
 	SpaceInput
 	PageInput
 }
@@ -236,7 +236,7 @@ func fileListTools() []kit.Declaration {
 		kit.Tool[FilesSearchInput, List[File]]{
 			Name:        "files_search",
 			Title:       "Search files",
-			Description: "Finds files and folders by the words in their names. A page may be empty and still have a next.",
+			Description: "Finds files and folders by the words in their names, and then files by those in the first 64 KiB of their text. A page may be empty and still have a next.",
 			Permission:  policy.FilesRead,
 			Target:      kit.Anywhere[FilesSearchInput](),
 			Read: func(v *kit.View, in *FilesSearchInput) (l List[File], err error) {

@@ -25,7 +25,7 @@ type FilesTreeInput struct {
 
 // FilesSearchInput is the input of files_search.
 type FilesSearchInput struct {
-	Query string    `json:"query" required:"true" min:"1" max:"255" doc:"Words, or their beginnings, that the name must all have."`
+	Query string    `json:"query" required:"true" min:"1" max:"255" doc:"Words, or their beginnings, that the name and text must have between them."`
 	Space FileSpace `json:"space" enum:"vault,shared" doc:"Only your vault, or only the shared folders."`
 	PageInput
 }
@@ -89,7 +89,7 @@ func fileReadTools(o *office.Office) []kit.Declaration {
 		kit.Tool[FilesSearchInput, List[File]]{
 			Name:        "files_search",
 			Title:       "Search files",
-			Description: "Finds files and folders by the words in their names, not their content. Follow nextCursor even if a page is empty.",
+			Description: "Finds files and folders by the words in their names, and then files by those in the first 64 KiB of their text. Follow nextCursor even if a page is empty.",
 			Permission:  policy.CapFilesRead,
 			Target:      kit.Anywhere[FilesSearchInput](),
 			Read: func(v *kit.View, in *FilesSearchInput) (l List[File], err error) {
