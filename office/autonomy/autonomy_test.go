@@ -335,25 +335,30 @@ func TestAnApprovedEffectIsCarriedOutInTheBackground(t *testing.T) {
 	}
 }
 
-func TestAWindowLendsACapabilityAndListsItsTools(t *testing.T) {
+func TestAKeyListsWhatItsAgentMayDoOrAskFor(t *testing.T) {
+	for mode, asks := range map[policy.Autonomy]bool{policy.Autonomous: true, policy.Unrestricted: false} {
+		w := newWorld(t, mode)
+		caller, err := kit.Authority{Office: w.Office.Office}.Authenticate(t.Context(), "agent", w.Token(credentials.Agent, "ext"))
+		require.NoError(t, err)
+		infos, err := w.Gate.List(t.Context(), caller, tools.ViaMCP, "agent")
+		require.NoError(t, err)
+		listed := map[string]bool{}
+		for _, info := range infos {
+			listed[info.Name] = true
+		}
+		for name, want := range map[string]bool{
+			"ship": true, "deploy": asks, "invitations_create": asks,
+			"join": false, "leave": false, "keys_list": false, "keys_create": false, "keys_rotate": false, "keys_revoke": false,
+		} {
+			assert.Equal(t, want, listed[name], "%s: %s", mode, name)
+		}
+	}
+}
+
+func TestAWindowLendsACapability(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorld(t, policy.Autonomous)
-		listed := func() (names []string) {
-			caller, err := kit.Authority{Office: w.Office.Office}.Authenticate(t.Context(), "agent", w.Token(credentials.Agent, "ext"))
-			require.NoError(t, err)
-			infos, err := w.Gate.List(t.Context(), caller, tools.ViaMCP, "agent")
-			require.NoError(t, err)
-			for _, info := range infos {
-				names = append(names, info.Name)
-			}
-			return names
-		}
-		assert.Contains(t, listed(), "ship")
-		for _, name := range []string{"deploy", "invitations_create", "join", "leave", "keys_list", "keys_create", "keys_rotate", "keys_revoke"} {
-			assert.NotContains(t, listed(), name)
-		}
 		w.decide(w.ext.Must("approval_request", args{"kind": "capability.window", "capability": "deploy", "title": "Ship"}).Text("approvalId"), true)
-		assert.Contains(t, listed(), "deploy")
 		w.ext.Must("deploy", nil)
 		time.Sleep(30 * time.Minute)
 		w.ask("deploy", nil)

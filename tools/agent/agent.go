@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/officed/officed/office"
+	"github.com/officed/officed/office/autonomy"
+	"github.com/officed/officed/tools"
 	"github.com/officed/officed/tools/kit"
 )
 
@@ -22,7 +24,7 @@ var unsupervised = []string{"approval_request", "approval_cancel", "notification
 
 // Table returns the tools for an office.
 func Table(o *office.Office) kit.Table {
-	return kit.Table{Name: Name, Instructions: instructions, Common: kit.Workplace{}, CommonWrite: kit.AgentWrite{}, Intercept: kit.Intercept(o, unsupervised...), Redact: kit.Redact(o), Extra: connectedTools(o), Tools: slices.Concat(
+	return kit.Table{Name: Name, Instructions: instructions, Common: kit.Workplace{}, CommonWrite: kit.AgentWrite{}, Intercept: kit.Intercept(o, unsupervised...), Listed: listed, Redact: kit.Redact(o), Extra: connectedTools(o), Tools: slices.Concat(
 		accountTools(o),
 		mailTools(o),
 		chatTools(o),
@@ -36,6 +38,12 @@ func Table(o *office.Office) kit.Table {
 		memoryTools(),
 		handbookTools(),
 	)}
+}
+
+// listed also shows a key's holder the writes that it could ask approval for, as
+// most clients call only what is listed. A run would pay for them in each turn.
+func listed(v *kit.View, tool *tools.Info, permitted bool) bool {
+	return permitted || v.Run == "" && tool.Kind != tools.KindRead && autonomy.MayAsk(v)
 }
 
 // PageInput asks for a page of a list.
