@@ -29,6 +29,7 @@ func FuzzCallLine(f *testing.F) {
 	tool := remoteTool{input: []byte(`{"properties": {"aText": {"type": "string"}, "b": {"type": "boolean"}, "c": true,
 		"list": {"type": "array", "items": {"type": "integer"}}, "o": {"type": "object", "properties": {"n": {"type": ["number", "null"]}}}}}`)}
 	f.Add(`--a-text x --b --list 1 --list [2] --o.n=1e3 --c null --args-json {"o":{"m":[]}}`)
+	f.Add(`--args-json {"list":[1],"c":null} --list=2 --c [] --b false --print-field a.0 --aText=--b`)
 	f.Fuzz(func(t *testing.T, typed string) {
 		line, err := parseCall([]remoteTool{tool}, strings.Split(typed, " "))
 		if err != nil || strings.Contains(typed, fileSuffix) {
@@ -37,6 +38,11 @@ func FuzzCallLine(f *testing.F) {
 		if args, err := line.arguments(nil); err == nil {
 			_, err = json.Marshal(args)
 			assert.NoError(t, err)
+			for _, v := range line.values {
+				if v.field.spelling() == "aText" {
+					assert.Equal(t, v.text, args["aText"], "text arrives as it was typed")
+				}
+			}
 		}
 	})
 }
