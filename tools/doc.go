@@ -22,6 +22,7 @@
 //	min, max         a number's value, a string's code points, a list's items
 //	maxbytes         a string's bytes
 //	enum:"a,b"       a string's values, or those of a list's items
+//	lone:"true"      a list of strings also takes one string
 //	default:"20"     its value when it is not given
 //	record:"true"    copy it into the entry of a call that was accepted
 //

@@ -239,6 +239,15 @@ func TestFoldersMoveWholeAndNeverIntoThemselves(t *testing.T) {
 	o.As("far").Refused(tools.NotFound, "files_get", args{"fileId": file})
 }
 
+func TestAFolderBesideAFileIsWhereItGoes(t *testing.T) {
+	ext := open(t, "").As("ext")
+	both := args{"fileId": create(ext, args{"name": "a"}, "x"), "folderId": mkdir(ext, "plans", "")}
+	assert.Equal(t, "/plans/a", ext.Must("files_organize", both).Text("path"))
+	ext.Refused(tools.Invalid, "files_trash", both)
+	both["parentId"] = both["folderId"]
+	ext.Refused(tools.Invalid, "files_organize", both)
+}
+
 func TestPagesFollowTheirOrderAndTheirOwnCursors(t *testing.T) {
 	o := open(t, "")
 	ext := o.As("ext")

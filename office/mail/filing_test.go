@@ -56,9 +56,9 @@ func TestEachMailboxFilesItsOwnCopy(t *testing.T) {
 	assert.Equal(t, []any{id}, folder(o.As("ext"), "sent", "messageId"))
 	assert.Len(t, o.Entries("mail.restored"), 2)
 
-	assert.NotEmpty(t, o.As(member).Must("mail_trash", args{"id": id}).Text("delete_at"))
+	assert.NotEmpty(t, o.As(member).Must("mail_trash", args{"id": id}).Text("purge_at"))
 	assert.EqualValues(t, 0, o.As(member).Must("mail_list", nil).At("unread"))
-	assert.Nil(t, o.As(member).Must("mail_restore", args{"id": id}).At("delete_at"))
+	assert.Nil(t, o.As(member).Must("mail_restore", args{"id": id}).At("purge_at"))
 }
 
 func TestTheLastCopyTakesTheTextAndAttachmentsWithIt(t *testing.T) {

@@ -136,6 +136,30 @@ func TestTheOfficeSaysThatARunFailed(t *testing.T) {
 	o.As(member).Refused(tools.Conflict, "mail_reply", args{"id": notice.Text("items.0.id"), "body": "Why?"})
 }
 
+func TestAnAgentThatKeepsWritingToOneThatFailsIsToldAndStopped(t *testing.T) {
+	var told int
+	opts := scripted(func(ctx context.Context, job *runs.Job) (string, error) {
+		if job.Agent.Slug == "bo" {
+			return "", assert.AnError
+		}
+		told += strings.Count(job.Prompt.String(), "Bo did not answer")
+		_, err := job.Call(ctx, "mail_send", []byte(`{"to": ["bo"], "subject": "Price", "body": "What is it?"}`))
+		return "", err
+	})
+	opts.Files["agents/bo.yaml"] = officetest.Agent("Bo", "sales", "script")
+	inBubble(t, opts, func(t *testing.T, o *officetest.Office) {
+		o.As(member).Must("mail_send", with(letter(), "to", "ada"))
+		synctest.Wait()
+		assert.Equal(t, 5, told, "the chain ends at 12 runs")
+		assert.Len(t, o.Entries("run.started"), 12)
+
+		o.As("ext").Must("mail_send", letter("bo"))
+		synctest.Wait()
+		id := o.As("ext").Must("notifications_list", nil).Text("items.0.messageId")
+		assert.Contains(t, o.As("ext").Must("mail_read", args{"messageId": id}).Text("body"), "Bo did not answer")
+	})
+}
+
 func TestTwoAgentsDoNotAnswerEachOtherForever(t *testing.T) {
 	var prompt string
 	inBubble(t, scripted(func(_ context.Context, job *runs.Job) (string, error) {
@@ -211,6 +235,13 @@ func TestRecipientsAreNamedInAnyUsualWay(t *testing.T) {
 	sent := o.As("ext").Must("mail_send", letter(far, " FAR ", "@far", "Mem <Member@Example.COM>", member, "ext"))
 	assert.Equal(t, []any{"far", member, "ext"}, sent.Each("recipients", "address"))
 	assert.Len(t, folder(o.As("ext"), "inbox", "messageId"), 1)
+}
+
+func TestOneRecipientNeedsNoList(t *testing.T) {
+	ext := officetest.New(t, officetest.Options{}).As("ext")
+	for _, to := range []string{"far", `["far"]`} {
+		assert.Equal(t, []any{"far"}, ext.Must("mail_send", with(letter(), "to", to)).Each("recipients", "address"))
+	}
 }
 
 func TestMailIsSeenOnlyByThoseOnIt(t *testing.T) {

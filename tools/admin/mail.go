@@ -50,7 +50,7 @@ type Mail struct {
 	Body        string           `json:"body,omitzero" doc:"Given in a thread."`
 	Attachments []MailAttachment `json:"attachments,omitzero"`
 	Sent        time.Time        `json:"sent_at"`
-	DeleteAt    time.Time        `json:"delete_at,omitzero" doc:"When it leaves the trash for good."`
+	PurgeAt     time.Time        `json:"purge_at,omitzero" doc:"When it leaves the trash for good."`
 	RunID       runs.ID          `json:"run_id,omitzero" doc:"The run that wrote it, if you may see that."`
 }
 
@@ -68,7 +68,7 @@ type MailDownload struct {
 
 func showMail(v *kit.View, it mail.Item) Mail {
 	m := Mail{
-		ID: it.ID, ThreadID: it.Thread, Folder: it.Copy.Folder, Unread: it.Copy.Unread, DeleteAt: it.Copy.Expires,
+		ID: it.ID, ThreadID: it.Thread, Folder: it.Copy.Folder, Unread: it.Copy.Unread, PurgeAt: it.Copy.Expires,
 		From: showMailParty(v, mail.Recipient{Account: it.From}), Subject: it.Subject, Preview: it.Preview, Sent: it.Sent,
 	}
 	if it.Run != "" && v.Can(policy.RunRead, v.TargetOf(it.From)) {

@@ -74,7 +74,7 @@ func mailTools(o *office.Office) []kit.Declaration {
 		},
 		mailMarkRead,
 		fileMail("mail_archive", "Archive a mail", "Moves a mail to your archive.", mail.MoveToArchive),
-		fileMail("mail_trash", "Trash a mail", "Moves a mail to your trash, which deletes it at delete_at. Others keep their copies.", mail.MoveToTrash),
+		fileMail("mail_trash", "Trash a mail", "Moves a mail to your trash, which deletes it at purge_at. Others keep their copies.", mail.MoveToTrash),
 		fileMail("mail_restore", "Restore a mail", "Brings a mail back from your trash or your archive.", mail.Restore),
 	})
 }

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -64,7 +65,7 @@ type FileRevision struct {
 	UploadID     files.UploadID `json:"uploadId"`
 	Size         int64          `json:"size" doc:"In bytes."`
 	ContentType  string         `json:"contentType"`
-	AuthorID     people.ID      `json:"authorAccountId,omitzero"`
+	AuthorID     people.ID      `json:"authorId,omitzero"`
 	WrittenAt    time.Time      `json:"writtenAt"`
 	RestoredFrom int            `json:"restoredFrom,omitzero" doc:"The version whose content it brought back."`
 }
@@ -114,14 +115,15 @@ func (in ItemInput) id() (files.ID, error) {
 		return "", fault.New(fault.Invalid, "give exactly one of fileId and folderId").
 			Advise("Name what to act on with one of them. A folder to move it to is parentId.")
 	}
-	return in.FileID + in.FolderID, nil
+	return in.named(), nil
 }
 
+func (in ItemInput) named() files.ID { return cmp.Or(in.FileID, in.FolderID) }
+
 // onItem is the target of a tool whose input embeds [ItemInput].
-func onItem[In interface{ id() (files.ID, error) }]() kit.Finder[In] {
+func onItem[In interface{ named() files.ID }]() kit.Finder[In] {
 	return kit.OnFile(func(in *In) files.ID {
-		id, _ := (*in).id()
-		return id
+		return (*in).named()
 	})
 }
 

@@ -51,11 +51,15 @@ type FilesOrganizeInput struct {
 // organizeBy returns a handler that applies a rule to the item, name and place.
 func organizeBy(rule func(*kit.Tx, files.ID, string, files.Place) (*files.Item, error)) func(*kit.Tx, *FilesOrganizeInput) (File, error) {
 	return func(tx *kit.Tx, in *FilesOrganizeInput) (File, error) {
-		id, err := in.id()
+		item, parent := in.ItemInput, in.ParentID
+		if item.FileID != "" && parent == "" { // beside a file, a folder is where it goes, as in files_text
+			parent, item.FolderID = item.FolderID, ""
+		}
+		id, err := item.id()
 		if err != nil {
 			return File{}, err
 		}
-		return changedFile(tx)(rule(tx, id, in.Name, in.Space.place(tx.View, in.ParentID)))
+		return changedFile(tx)(rule(tx, id, in.Name, in.Space.place(tx.View, parent)))
 	}
 }
 

@@ -46,7 +46,7 @@ type MailHeader struct {
 	Subject     string           `json:"subject"`
 	SentAt      time.Time        `json:"sentAt"`
 	Attachments []MailAttachment `json:"attachments,omitzero"`
-	DeleteAt    time.Time        `json:"deleteAt,omitzero" doc:"When it leaves the trash for good."`
+	PurgeAt     time.Time        `json:"purgeAt,omitzero" doc:"When it leaves the trash for good."`
 }
 
 // MailSummary is a mail in a list.
@@ -64,7 +64,7 @@ type Mail struct {
 
 func showMailHeader(v *kit.View, it mail.Item) MailHeader {
 	h := MailHeader{
-		MessageID: it.ID, ThreadID: it.Thread, InReplyTo: it.InReplyTo, Folder: it.Copy.Folder, DeleteAt: it.Copy.Expires,
+		MessageID: it.ID, ThreadID: it.Thread, InReplyTo: it.InReplyTo, Folder: it.Copy.Folder, PurgeAt: it.Copy.Expires,
 		From: MailParty{it.From, people.Handle(v, it.From)}, Subject: it.Subject, SentAt: it.Sent,
 	}
 	for _, to := range it.To {
@@ -127,7 +127,7 @@ func mailTools(o *office.Office) []kit.Declaration {
 	return []kit.Declaration{
 		mailList, mailRead, mailThread, mailSend(o), mailReply(o), mailForward(o), mailStatus,
 		fileMail("mail_archive", "Archive a mail", "Moves a mail to your archive.", mail.MoveToArchive),
-		fileMail("mail_trash", "Trash a mail", "Moves a mail to your trash, which deletes it at deleteAt. Others keep their copies.", mail.MoveToTrash),
+		fileMail("mail_trash", "Trash a mail", "Moves a mail to your trash, which deletes it at purgeAt. Others keep their copies.", mail.MoveToTrash),
 		fileMail("mail_restore", "Restore a mail", "Brings a mail back from your trash or your archive.", mail.Restore),
 		mailDownload(o), mailDownloadStream(o),
 	}

@@ -18,7 +18,7 @@ type MailContent struct {
 
 // MailRecipients says where a new thread goes.
 type MailRecipients struct {
-	To []string `json:"to" required:"true" min:"1" max:"20" doc:"Each an account id, a slug or an email. An email that no account has is outside the office."`
+	To []string `json:"to" required:"true" lone:"true" min:"1" max:"20" doc:"Each an account id, a slug or an email. An email that no account has is outside the office."`
 }
 
 // MailSendInput is the input of mail_send.

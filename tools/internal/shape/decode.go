@@ -213,6 +213,9 @@ func (s *Shape) decode(raw jsontext.Value, dst reflect.Value) *Problem {
 		dst.Set(reflect.New(s.typ))
 		dst = dst.Elem()
 	}
+	if s.lone && raw.Kind() == '"' && unstring(raw).Kind() != '[' {
+		raw = slices.Concat([]byte("["), raw, []byte("]"))
+	}
 	if s.json != typeString {
 		raw = unstring(raw)
 	}

@@ -42,6 +42,7 @@ type Shape struct {
 
 	min, max *float64
 	maxBytes int
+	lone     bool // a string stands for a list of one
 	enum     []string
 }
 
@@ -238,6 +239,7 @@ func (f *field) readTags(tag reflect.StructTag) error {
 	err := errors.Join(
 		readTag(tag, "required", &f.required, strconv.ParseBool),
 		readTag(tag, "record", &f.record, strconv.ParseBool),
+		readTag(tag, "lone", &f.lone, strconv.ParseBool),
 		readTag(tag, "min", &f.min, parseBound),
 		readTag(tag, "max", &f.max, parseBound),
 		readTag(tag, "maxbytes", &leaf.maxBytes, strconv.Atoi),
