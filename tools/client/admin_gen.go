@@ -268,7 +268,7 @@ func (t AdminTools) FilesRestoreTrash(ctx context.Context, in AdminFilesRestoreT
 	return invoke[AdminFile](ctx, t.c, Request{Table: "admin", Tool: "files_restore_trash", Args: in})
 }
 
-// FilesSearch calls files_search. Finds files and folders by the words in their names. A page may be empty and still have a next.
+// FilesSearch calls files_search. Finds files and folders by the words in their names, and then files by those in the first 64 KiB of their text. A page may be empty and still have a next.
 //
 // Requires: files.read
 func (t AdminTools) FilesSearch(ctx context.Context, in AdminFilesSearchInput) (AdminFilesSearchResult, error) {
@@ -450,7 +450,7 @@ func (t AdminTools) MailThread(ctx context.Context, in AdminMailThreadInput) (Ad
 	return invoke[AdminMailThreadResult](ctx, t.c, Request{Table: "admin", Tool: "mail_thread", Args: in, Read: true})
 }
 
-// MailTrash calls mail_trash. Moves a mail to your trash, which deletes it at delete_at. Others keep their copies.
+// MailTrash calls mail_trash. Moves a mail to your trash, which deletes it at purge_at. Others keep their copies.
 //
 // Requires: account.manage
 func (t AdminTools) MailTrash(ctx context.Context, in AdminMailTrashInput) (AdminMail, error) {
@@ -1802,7 +1802,7 @@ type AdminFilesRestoreTrashInput struct {
 
 // AdminFilesSearchInput is the input of files_search.
 type AdminFilesSearchInput struct {
-	// Words, or their beginnings, that the name must all have. (required; 1 to 255 characters)
+	// Words, or their beginnings, that the name and text must have between them. (required; 1 to 255 characters)
 	Query string `json:"query"`
 	// The slug of the agent whose vault to use, which takes run.transcript.read. Without it, the shared folders. (at most 64 characters)
 	Agent string `json:"agent,omitzero"`
@@ -2157,7 +2157,7 @@ type AdminMail struct {
 	Attachments []AdminMailAttachment `json:"attachments,omitzero"`
 	SentAt      time.Time             `json:"sent_at"`
 	// When it leaves the trash for good.
-	DeleteAt time.Time `json:"delete_at,omitzero"`
+	PurgeAt time.Time `json:"purge_at,omitzero"`
 	// The run that wrote it, if you may see that.
 	RunID string `json:"run_id,omitzero"`
 }

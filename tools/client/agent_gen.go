@@ -177,7 +177,7 @@ func (t AgentTools) FilesRestoreTrash(ctx context.Context, in AgentFilesRestoreT
 	return invoke[AgentFile](ctx, t.c, Request{Table: "agent", Tool: "files_restore_trash", Args: in})
 }
 
-// FilesSearch calls files_search. Finds files and folders by the words in their names, not their content. Follow nextCursor even if a page is empty.
+// FilesSearch calls files_search. Finds files and folders by the words in their names, and then files by those in the first 64 KiB of their text. Follow nextCursor even if a page is empty.
 //
 // Requires: files.read
 func (t AgentTools) FilesSearch(ctx context.Context, in AgentFilesSearchInput) (AgentFilesSearchResult, error) {
@@ -387,7 +387,7 @@ func (t AgentTools) MailThread(ctx context.Context, in AgentMailThreadInput) (Ag
 	return invoke[AgentMailThreadResult](ctx, t.c, Request{Table: "agent", Tool: "mail_thread", Args: in, Read: true})
 }
 
-// MailTrash calls mail_trash. Moves a mail to your trash, which deletes it at deleteAt. Others keep their copies.
+// MailTrash calls mail_trash. Moves a mail to your trash, which deletes it at purgeAt. Others keep their copies.
 //
 // Requires: mail.read
 func (t AgentTools) MailTrash(ctx context.Context, in AgentMailTrashInput) (AgentMailHeader, error) {
@@ -1127,10 +1127,10 @@ type AgentFile struct {
 	Version  int    `json:"version,omitzero"`
 	UploadID string `json:"uploadId,omitzero"`
 	// In bytes.
-	Size            int64     `json:"size,omitzero"`
-	ContentType     string    `json:"contentType,omitzero"`
-	AuthorAccountID string    `json:"authorAccountId,omitzero"`
-	WrittenAt       time.Time `json:"writtenAt,omitzero"`
+	Size        int64     `json:"size,omitzero"`
+	ContentType string    `json:"contentType,omitzero"`
+	AuthorID    string    `json:"authorId,omitzero"`
+	WrittenAt   time.Time `json:"writtenAt,omitzero"`
 	// The version whose content it brought back.
 	RestoredFrom int       `json:"restoredFrom,omitzero"`
 	CreatedAt    time.Time `json:"createdAt"`
@@ -1162,10 +1162,10 @@ type AgentFileDownload struct {
 	Version  int    `json:"version,omitzero"`
 	UploadID string `json:"uploadId,omitzero"`
 	// In bytes.
-	Size            int64     `json:"size,omitzero"`
-	ContentType     string    `json:"contentType,omitzero"`
-	AuthorAccountID string    `json:"authorAccountId,omitzero"`
-	WrittenAt       time.Time `json:"writtenAt,omitzero"`
+	Size        int64     `json:"size,omitzero"`
+	ContentType string    `json:"contentType,omitzero"`
+	AuthorID    string    `json:"authorId,omitzero"`
+	WrittenAt   time.Time `json:"writtenAt,omitzero"`
 	// The version whose content it brought back.
 	RestoredFrom int       `json:"restoredFrom,omitzero"`
 	CreatedAt    time.Time `json:"createdAt"`
@@ -1191,10 +1191,10 @@ type AgentFileRevision struct {
 	Version  int    `json:"version"`
 	UploadID string `json:"uploadId"`
 	// In bytes.
-	Size            int64     `json:"size"`
-	ContentType     string    `json:"contentType"`
-	AuthorAccountID string    `json:"authorAccountId,omitzero"`
-	WrittenAt       time.Time `json:"writtenAt"`
+	Size        int64     `json:"size"`
+	ContentType string    `json:"contentType"`
+	AuthorID    string    `json:"authorId,omitzero"`
+	WrittenAt   time.Time `json:"writtenAt"`
 	// The version whose content it brought back.
 	RestoredFrom int `json:"restoredFrom,omitzero"`
 }
@@ -1229,10 +1229,10 @@ type AgentFileText struct {
 	Version  int    `json:"version,omitzero"`
 	UploadID string `json:"uploadId,omitzero"`
 	// In bytes.
-	Size            int64     `json:"size,omitzero"`
-	ContentType     string    `json:"contentType,omitzero"`
-	AuthorAccountID string    `json:"authorAccountId,omitzero"`
-	WrittenAt       time.Time `json:"writtenAt,omitzero"`
+	Size        int64     `json:"size,omitzero"`
+	ContentType string    `json:"contentType,omitzero"`
+	AuthorID    string    `json:"authorId,omitzero"`
+	WrittenAt   time.Time `json:"writtenAt,omitzero"`
 	// The version whose content it brought back.
 	RestoredFrom int       `json:"restoredFrom,omitzero"`
 	CreatedAt    time.Time `json:"createdAt"`
@@ -1398,7 +1398,7 @@ type AgentFilesRestoreTrashInput struct {
 
 // AgentFilesSearchInput is the input of files_search.
 type AgentFilesSearchInput struct {
-	// Words, or their beginnings, that the name must all have. (required; 1 to 255 characters)
+	// Words, or their beginnings, that the name and text must have between them. (required; 1 to 255 characters)
 	Query string `json:"query"`
 	// Only your vault, or only the shared folders. (one of vault, shared)
 	Space string `json:"space,omitzero"`
@@ -1494,10 +1494,10 @@ type AgentFilesUploadInput struct {
 	ContentType string `json:"contentType,omitzero"`
 	// The content's SHA-256 in hexadecimal, which is checked.
 	SHA256 string `json:"sha256,omitzero"`
-	// Your id for this write, so that sending it again applies it once. It takes sha256. (at most 128 characters)
-	OperationID string `json:"operationId,omitzero"`
 	// If given, it must be your workplace's id. (at most 64 characters)
 	WorkplaceID string `json:"workplaceId,omitzero"`
+	// A new UUID. The same request sent again under it applies once. (at most 128 characters)
+	OperationID string `json:"operationId,omitzero"`
 	// The request is not applied after this time.
 	ExpiresAt time.Time `json:"expiresAt,omitzero"`
 }
@@ -1756,8 +1756,8 @@ type AgentMail struct {
 	SentAt      time.Time             `json:"sentAt"`
 	Attachments []AgentMailAttachment `json:"attachments,omitzero"`
 	// When it leaves the trash for good.
-	DeleteAt time.Time `json:"deleteAt,omitzero"`
-	Body     string    `json:"body"`
+	PurgeAt time.Time `json:"purgeAt,omitzero"`
+	Body    string    `json:"body"`
 	// The body was cut short. mail_read gives all of it.
 	Truncated bool `json:"truncated,omitzero"`
 }
@@ -1862,7 +1862,7 @@ type AgentMailHeader struct {
 	SentAt      time.Time             `json:"sentAt"`
 	Attachments []AgentMailAttachment `json:"attachments,omitzero"`
 	// When it leaves the trash for good.
-	DeleteAt time.Time `json:"deleteAt,omitzero"`
+	PurgeAt time.Time `json:"purgeAt,omitzero"`
 }
 
 // AgentMailListInput is the input of mail_list.
@@ -1985,8 +1985,8 @@ type AgentMailSummary struct {
 	SentAt      time.Time             `json:"sentAt"`
 	Attachments []AgentMailAttachment `json:"attachments,omitzero"`
 	// When it leaves the trash for good.
-	DeleteAt time.Time `json:"deleteAt,omitzero"`
-	Preview  string    `json:"preview"`
+	PurgeAt time.Time `json:"purgeAt,omitzero"`
+	Preview string    `json:"preview"`
 }
 
 // AgentMailThreadInput is the input of mail_thread.
@@ -2441,10 +2441,10 @@ type AgentUploadStatus struct {
 	Version  int    `json:"version,omitzero"`
 	UploadID string `json:"uploadId,omitzero"`
 	// In bytes.
-	Size            int64     `json:"size,omitzero"`
-	ContentType     string    `json:"contentType,omitzero"`
-	AuthorAccountID string    `json:"authorAccountId,omitzero"`
-	WrittenAt       time.Time `json:"writtenAt,omitzero"`
+	Size        int64     `json:"size,omitzero"`
+	ContentType string    `json:"contentType,omitzero"`
+	AuthorID    string    `json:"authorId,omitzero"`
+	WrittenAt   time.Time `json:"writtenAt,omitzero"`
 	// The version whose content it brought back.
 	RestoredFrom int       `json:"restoredFrom,omitzero"`
 	CreatedAt    time.Time `json:"createdAt"`
