@@ -127,20 +127,6 @@ func (d *Door) ByLink(ctx context.Context, code, label string) (secret string, e
 	return secret, err
 }
 
-// Admit returns the secret of a browser for a person who has just proved who
-// they are in another way, as by accepting an invitation.
-func (d *Door) Admit(ctx context.Context, id people.ID, label string) (secret string, err error) {
-	err = d.store.Update(ctx, "signin", func(tx *session.Tx) (err error) {
-		person, ok := people.Get(tx, id)
-		if !ok {
-			return fault.New(fault.NotFound, "there is no such account")
-		}
-		secret, err = admit(as(tx, person), label, ByLink)
-		return err
-	})
-	return secret, err
-}
-
 func as(tx *session.Tx, person *people.Account) *session.Tx {
 	return tx.As(session.Identity{Actor: person.Actor(), Me: person})
 }

@@ -177,7 +177,7 @@ func TestThePhoneMenuAndTheSkipLink(t *testing.T) {
 	b.until(`document.activeElement.id === "main"`)
 	b.look(narrow, "light")
 	b.press("Menu")
-	assert.Equal(t, []string{"Overview", "Inbox", "Agents"}, eval[[]string](b, `[...document.querySelectorAll("#sidebar li")].map(li => li.innerText)`))
+	assert.Equal(t, []string{"Overview", "Inbox", "Agents", "Settings"}, eval[[]string](b, `[...document.querySelectorAll("#sidebar li")].map(li => li.innerText)`))
 	b.until(`document.querySelector("#sidebar").checkVisibility()`)
 }
 
