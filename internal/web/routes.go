@@ -20,4 +20,6 @@ func (s *Site) routes() {
 	s.invitationRoutes()
 	s.settingsRoutes()
 	s.ledgerRoutes()
+	s.scheduleRoutes()
+	s.connectionRoutes()
 }

@@ -42,6 +42,12 @@ var pages = []struct{ name, path string }{
 	{"approval-decided", "/approvals/${ext-window}"},
 	{"sales-approval", "/approvals/${sales-approval}"},
 	{"sales-call", "/approvals/${sales-call}"},
+	{"schedules", "/schedules"},
+	{"schedule-new", "/schedules/new"},
+	{"schedule", "/schedules/$schedule"},
+	{"sales-schedule", "/schedules/${sales-schedule}"},
+	{"secrets", "/secrets"},
+	{"connections", "/connections"},
 	{"account", "/account"},
 	{"agent-settings", "/agents/ada/settings?kind=voice"},
 	{"agent-draft", "/agents/$draft/settings"},
@@ -63,6 +69,7 @@ func TestEveryPage(t *testing.T) {
 	o := newOffice(t, true)
 	o.fill()
 	o.fillSetup()
+	o.fillConnections()
 
 	t.Run("is accessible and fits a phone", func(t *testing.T) {
 		b := o.signIn(owner)
