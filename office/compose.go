@@ -40,6 +40,7 @@ func (o *Office) compose(cfg Config) error {
 	o.leavers = append(o.leavers, o.Proposals.Retire)
 
 	o.Runs = runs.New(o.Store, cfg.Runners)
+	o.Go(o.Runs.Sweep)
 	o.Runs.Brief(staff.Brief)
 	o.Proposals.OnDecided(staff.Decided)
 	o.Approvals = approvals.New(o.Runs, o.clock)

@@ -156,6 +156,7 @@ func (o *Office) loaded(store *ledger.Tx, before, after *policy.Policy) error {
 		}
 	}
 	runs.Nudge(tx)
+	runs.Resweep(tx)
 	return nil
 }
 

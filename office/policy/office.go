@@ -21,6 +21,8 @@ type Office struct {
 	TwoPerson bool
 	// MaxRuns and MaxRunsPerAgent bound the runs that are running at once.
 	MaxRuns, MaxRunsPerAgent int
+	// TranscriptDays is how long a transcript is kept after its run ends.
+	TranscriptDays int
 	// Providers always has anthropic and openai.
 	Providers map[string]Provider
 	// DepartmentBudgets holds the daily budgets of the departments that have one.
@@ -66,7 +68,7 @@ type Price struct {
 
 func newOffice() Office {
 	return Office{
-		MaxRuns: 64, MaxRunsPerAgent: 4,
+		MaxRuns: 64, MaxRunsPerAgent: 4, TranscriptDays: 90,
 		Location: time.UTC, Budget: 50 * money.Dollar, Providers: maps.Clone(builtInProviders),
 		Files:             defaultFiles,
 		DepartmentBudgets: map[string]money.USD{}, defaults: layer{file: OfficeFile},
@@ -90,12 +92,21 @@ var officeMapping = newMapping(keys[Office]{
 	"smtp":               func(o *Office, v value) { o.SMTP = readSMTP(v) },
 	"files":              func(o *Office, v value) { filesMapping.read(&o.Files, v) },
 	"mcp_servers":        func(o *Office, v value) { gatewayMapping.read(&o.Gateway, v) },
+	"transcript_days":    (*Office).readTranscriptDays,
 	"departments":        (*Office).readDepartments,
 	"providers":          (*Office).readProviders,
 
 	"max_concurrent_runs":           func(o *Office, v value) { o.MaxRuns = readCount(v) },
 	"max_concurrent_runs_per_agent": func(o *Office, v value) { o.MaxRunsPerAgent = readCount(v) },
 }, "name")
+
+const maxTranscriptDays = 36_500
+
+func (o *Office) readTranscriptDays(v value) {
+	if o.TranscriptDays = readCount(v); o.TranscriptDays > maxTranscriptDays {
+		v.Errorf("transcript_days can be at most %d", maxTranscriptDays)
+	}
+}
 
 func readLocation(v value) *time.Location {
 	name := v.Word()

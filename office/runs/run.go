@@ -63,6 +63,8 @@ type Run struct {
 	Tokens int       `json:"tokens,omitzero"`
 	// TranscriptHash is set when the run ends.
 	TranscriptHash string `json:"transcript_hash,omitzero"`
+	// Erased is when its transcript was erased.
+	Erased time.Time `json:"erased,omitzero"`
 }
 
 // lease is a dispatcher's claim on a run. It lasts as long as the run may.

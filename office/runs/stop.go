@@ -67,6 +67,7 @@ func (r *Runs) Retire(tx *session.Tx, gone *people.Account) error {
 			ended = true
 		}
 	}
+	dropWaiting(tx, gone.ID)
 	return nil
 }
 

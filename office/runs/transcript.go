@@ -58,15 +58,18 @@ type storedEvent struct {
 	Event `json:",embed"`
 }
 
+func (e *storedEvent) key() string { return table.Key(string(e.Run)) + table.Number(e.N) }
+
 // ending is the part of a transcript that is written when its run ends.
 type ending struct {
-	Run   ID     `json:"run"`
-	Salt  string `json:"salt"`
-	Reply string `json:"reply,omitzero"`
+	Run   ID        `json:"run"`
+	Ended time.Time `json:"ended"`
+	Salt  string    `json:"salt"`
+	Reply string    `json:"reply,omitzero"`
 }
 
 var (
-	events  = table.New("runs.events", func(e *storedEvent) string { return table.Key(string(e.Run)) + table.Number(e.N) })
+	events  = table.New("runs.events", (*storedEvent).key)
 	endings = table.New("runs.endings", func(e *ending) ID { return e.Run })
 )
 
@@ -149,7 +152,10 @@ func (t *Transcript) Write(w io.Writer) (hash string, err error) {
 
 // seal ends a run's transcript, and sets its hash.
 func seal(tx *session.Tx, run *Run, reply string) (err error) {
-	endings.Put(tx.Store, &ending{run.ID, rand.Text(), reply})
+	if _, more := table.First(byEnd.Keys(tx, table.Under(""))); !more {
+		Resweep(tx)
+	}
+	endings.Put(tx.Store, &ending{run.ID, run.Ended, rand.Text(), reply})
 	if t, ok := TranscriptOf(tx, run); ok {
 		run.TranscriptHash, err = t.Write(io.Discard)
 	}

@@ -38,8 +38,11 @@ func runTools(o *office.Office) []kit.Declaration {
 			Read: func(v *kit.View, in *RunInput) (runs.Transcript, error) {
 				run, _ := runs.Get(v, in.ID)
 				t, ok := runs.TranscriptOf(v, run)
-				if !ok {
-					return runs.Transcript{}, fault.New(fault.Conflict, "the run has not ended, or its transcript is no longer kept")
+				switch {
+				case !run.Erased.IsZero():
+					return runs.Transcript{}, fault.New(fault.Conflict, "the transcript is no longer kept: it was erased for its age, by transcript_days in office.yaml")
+				case !ok:
+					return runs.Transcript{}, fault.New(fault.Conflict, "the run has not ended")
 				}
 				return *t, nil
 			},

@@ -426,9 +426,11 @@ type HumanRunDetail struct {
 	Tokens int    `json:"tokens"`
 	Model  string `json:"model"`
 	// Set when the run ends, and kept in the ledger.
-	TranscriptHash string           `json:"transcript_hash"`
-	Events         []HumanRunsEvent `json:"events"`
-	NextCursor     string           `json:"next_cursor,omitzero"`
+	TranscriptHash string `json:"transcript_hash"`
+	// Set once the events, the prompt and the reply are no longer kept.
+	TranscriptErasedAt time.Time        `json:"transcript_erased_at,omitzero"`
+	Events             []HumanRunsEvent `json:"events"`
+	NextCursor         string           `json:"next_cursor,omitzero"`
 	// Empty without run.transcript.read. A long one loses its beginning.
 	Prompt string `json:"prompt"`
 	// Empty until the run succeeds, and without run.transcript.read unless the thread is yours.

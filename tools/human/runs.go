@@ -85,6 +85,7 @@ type RunDetail struct {
 	Tokens         int          `json:"tokens"`
 	Model          string       `json:"model"`
 	TranscriptHash string       `json:"transcript_hash" doc:"Set when the run ends, and kept in the ledger."`
+	Erased         time.Time    `json:"transcript_erased_at,omitzero" doc:"Set once the events, the prompt and the reply are no longer kept."`
 	Events         []runs.Event `json:"events"`
 	NextCursor     string       `json:"next_cursor,omitzero"`
 	Prompt         string       `json:"prompt" doc:"Empty without run.transcript.read. A long one loses its beginning."`
@@ -107,7 +108,7 @@ func runGet(o *office.Office) kit.Declaration {
 			run, _ := runs.Get(v, in.ID)
 			out = RunDetail{
 				Run: showRun(run, people.Handle(v, run.Agent)), Started: run.Started, Depth: run.Origin.Depth,
-				Turns: run.Turns, Tokens: run.Tokens, Model: run.Model, TranscriptHash: run.TranscriptHash,
+				Turns: run.Turns, Tokens: run.Tokens, Model: run.Model, TranscriptHash: run.TranscriptHash, Erased: run.Erased,
 			}
 			private := v.Can(policy.RunTranscriptRead, v.TargetOf(run.Agent))
 			if private && in.Cursor == "" {
