@@ -91,6 +91,7 @@ var builtIn = map[string]map[string]Price{
 		"gpt-6-luna":    longGPT(100, 500, 10, 125),
 		"gpt-6-sol":     longGPT(2000, 10_000, 200, 2500),
 		"gpt-6.1-sol":   longGPT(2000, 10_000, 100, 2500),
+		"gpt-6.1-terra": longGPT(1000, 5000, 50, 1250),
 	},
 }
 

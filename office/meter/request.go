@@ -124,8 +124,7 @@ func (t *terms) allows(field string) bool {
 
 // request is a model request whose cost has a ceiling.
 type request struct {
-	model  string
-	stream bool
+	model string
 	// rest is the body without the field that limits the output.
 	rest       []byte
 	limitField string
@@ -161,7 +160,7 @@ func (d *dialect) parse(provider string, body []byte) (*request, error) {
 	if err := t.read(fields); err != nil {
 		return nil, err
 	}
-	r := &request{model: t.Model, stream: t.Stream, limitField: d.limits[0]}
+	r := &request{model: t.Model, limitField: d.limits[0]}
 	if err := r.takeLimit(d, fields, &t); err != nil {
 		return nil, err
 	}

@@ -21,6 +21,7 @@ type call struct {
 	provider string
 	dialect  *dialect
 	*request
+	allowance *Allowance
 }
 
 // ticket lets a request be sent once.
@@ -28,7 +29,7 @@ type ticket struct {
 	budget.Reservation
 	price  Price
 	output int
-	url    string
+	base   string
 	key    string
 	// probe says that the provider's hold had run out, and was not yet lifted.
 	probe bool
@@ -43,6 +44,8 @@ type verdict struct {
 	// err ends the request, and sequel says how its run could go on.
 	err    error
 	sequel *sequel
+	// short says that a smaller request might fit.
+	short bool
 }
 
 func (v verdict) waits() bool { return v.ticket == nil && v.err == nil }
@@ -59,6 +62,7 @@ func (c *call) reserve(ctx context.Context) (*ticket, error) {
 			return c.enact(tx, v)
 		})
 		if err != nil || !v.waits() {
+			c.allowance.Short = v.short
 			return v.ticket, errors.Join(err, v.err)
 		}
 		// Those who wait look at snapshots, and leave the writer to those who work.
@@ -97,10 +101,14 @@ func (c *call) judge(v *session.View) verdict {
 		return verdict{err: errRunEnded}
 	}
 	open := budget.Open(v, c.run)
-	most, stop := c.withinCaps(agent, run, open)
-	if stop != nil {
-		return verdict{err: stop}
+	if run.Turns+len(open) >= agent.Limits.Turns {
+		return verdict{err: capped(run, agent.Limits.Turns, "turns")}
 	}
+	room := agent.Limits.Tokens - run.Tokens - c.prompt
+	if room < c.least {
+		return verdict{err: capped(run, agent.Limits.Tokens, "tokens"), short: true}
+	}
+	most := min(c.most, room)
 	t, bound, stop := c.quote(v)
 	if stop != nil {
 		return verdict{err: asOf(run, stop)}
@@ -115,11 +123,14 @@ func (c *call) judge(v *session.View) verdict {
 	left := budgets.Left()
 	if need := t.price.worst(bound, c.least); need > left {
 		short, reason := budgets.Short(v, need)
-		return verdict{err: asOf(run, &runs.Stop{Reason: reason}), sequel: &sequel{c.run, reason, &short}}
+		return verdict{err: asOf(run, &runs.Stop{Reason: reason}), sequel: &sequel{c.run, reason, &short}, short: true}
 	}
 	// The allowance is what the budgets can pay for once others have settled.
 	t.output = c.least + sort.Search(most-c.least, func(n int) bool { return t.price.worst(bound, c.least+n+1) > left })
-	if t.Amount, t.Tokens = t.price.worst(bound, t.output), bound.prompt+t.output; t.Amount > budgets.Free() {
+	for _, r := range open {
+		room -= r.Tokens
+	}
+	if t.Amount, t.Tokens = t.price.worst(bound, t.output), c.prompt+t.output; t.Amount > budgets.Free() || t.output > room {
 		return verdict{}
 	}
 	return verdict{ticket: t}
@@ -133,20 +144,10 @@ func asOf(run *runs.Run, stop *runs.Stop) *runs.Stop {
 	return runs.Stopped(runs.Killed, "%s", stop.Reason)
 }
 
-// withinCaps returns the longest output that the run's own limits leave.
-func (c *call) withinCaps(agent session.Agent, run *runs.Run, open []*budget.Reservation) (int, *runs.Stop) {
-	const advice = "Ask for less at once, or raise limits.%s in the agent's file."
-	if run.Turns+len(open) >= agent.Limits.Turns {
-		return 0, runs.Stopped(runs.Killed, "The run reached its limit of %d turns. "+advice, agent.Limits.Turns, "turns")
-	}
-	left := agent.Limits.Tokens - run.Tokens
-	for _, r := range open {
-		left -= r.Tokens
-	}
-	if left <= 0 {
-		return 0, runs.Stopped(runs.Killed, "The run reached its limit of %d tokens. "+advice, agent.Limits.Tokens, "tokens")
-	}
-	return max(min(c.most, left), c.least), nil
+// capped is the stop of a run whose own limit has no room for a request.
+func capped(run *runs.Run, limit int, key string) *runs.Stop {
+	reason := fmt.Sprintf("The next model request could take the run past its limit of %d %s. Ask for less at once, or raise limits.%[2]s in the agent's file.", limit, key)
+	return asOf(run, &runs.Stop{Reason: reason})
 }
 
 // quote fills in where the request goes and at what price.
@@ -169,7 +170,7 @@ func (c *call) quote(v *session.View) (t *ticket, bound ceiling, stop *runs.Stop
 	case !Keyed(v, c.provider):
 		return nil, bound, noKey(c.provider)
 	}
-	t = &ticket{price: price, url: provider.BaseURL + c.dialect.path, key: key, probe: holds.Has(v, c.provider)}
+	t = &ticket{price: price, base: provider.BaseURL, key: key, probe: holds.Has(v, c.provider)}
 	t.Run, t.Model = c.run, c.provider+"/"+c.model
 	return t, bound, nil
 }

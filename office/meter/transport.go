@@ -71,7 +71,7 @@ func (t transport) read(req *http.Request) (*call, error) {
 			return nil, runs.Stopped(runs.Failed, "A model request could not be read, or was larger than %d MiB.", maxRequestBytes>>20)
 		}
 	}
-	c := &call{Meter: t.meter, run: t.run}
+	c := &call{Meter: t.meter, run: t.run, allowance: allowanceOf(req.Context())}
 	provider, path, _ := strings.Cut(strings.TrimPrefix(req.URL.Path, "/"), "/")
 	i := slices.IndexFunc(dialects, func(d *dialect) bool { return d.path == "/"+path })
 	if i < 0 || req.Method != http.MethodPost {
@@ -84,6 +84,7 @@ func (t transport) read(req *http.Request) (*call, error) {
 		f.Detail = err.Error()
 		return nil, f
 	}
+	c.least = max(c.least, min(c.allowance.Least, c.most))
 	return c, nil
 }
 
@@ -96,6 +97,7 @@ func (c *call) attempt(req *http.Request, attempt int) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
+	c.allowance.Granted = t.output
 	resp, f, how := c.send(req, t)
 	if f == nil {
 		return resp, nil
@@ -159,15 +161,28 @@ func (c *call) send(req *http.Request, t *ticket) (*http.Response, *Failure, end
 		c.served(ctx)
 	}
 	resp.Header, resp.Request = only(resp.Header, replyHeaders), req
-	resp.Body = &reply{
-		call: c, ticket: t, body: resp.Body, stall: stall, release: release,
-		scanner: scanner{stream: c.stream || strings.HasPrefix(resp.Header.Get("Content-Type"), "text/event-stream")},
-	}
+	resp.Body = &reply{call: c, ticket: t, body: resp.Body, stall: stall, release: release}
 	return resp, nil, ""
 }
 
+// version is the part of a path that Anthropic's SDKs add to a base_url, and
+// that OpenAI's expect to find in it. People write both kinds in both ways.
+const version = "/v1"
+
 func (c *call) post(ctx context.Context, header http.Header, t *ticket) (*http.Response, error) {
-	out, err := http.NewRequestWithContext(ctx, http.MethodPost, t.url, bytes.NewReader(c.body(t.output)))
+	if strings.HasPrefix(c.dialect.path, version) {
+		return c.postTo(ctx, strings.TrimSuffix(t.base, version), header, t)
+	}
+	resp, err := c.postTo(ctx, t.base, header, t)
+	if err != nil || resp.StatusCode != http.StatusNotFound || strings.HasSuffix(t.base, version) {
+		return resp, err
+	}
+	_ = resp.Body.Close() // Nothing is wanted of it.
+	return c.postTo(ctx, t.base+version, header, t)
+}
+
+func (c *call) postTo(ctx context.Context, base string, header http.Header, t *ticket) (*http.Response, error) {
+	out, err := http.NewRequestWithContext(ctx, http.MethodPost, base+c.dialect.path, bytes.NewReader(c.body(t.output)))
 	if err != nil {
 		return nil, err
 	}

@@ -79,8 +79,10 @@ func (u *usage) tokens(api policy.API) (t tokens, ok bool) {
 // A reply is one JSON object, or an event stream with one on each data line.
 // Usage is the member "usage" of that object, or of its "message" or "response".
 type scanner struct {
-	stream bool
-	usage  usage
+	// stream says that the reply has begun, and not as a JSON object. What was
+	// asked for does not tell, as some servers never stream.
+	begun, stream bool
+	usage         usage
 	// whole says that the reply came to its proper end, and garbled that a
 	// usage could not be read.
 	whole, garbled bool
@@ -99,6 +101,9 @@ type scanner struct {
 }
 
 func (s *scanner) scan(p []byte) {
+	if start := bytes.TrimSpace(p); !s.begun && len(start) > 0 {
+		s.begun, s.stream = true, start[0] != '{'
+	}
 	for _, c := range p {
 		if s.captureDepth > 0 && len(s.capture) < maxUsageBytes {
 			s.capture = append(s.capture, c)

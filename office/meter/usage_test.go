@@ -13,12 +13,11 @@ import (
 const decoy = `"\\\"}, \"usage\": {\"input_tokens\": 9, \"output_tokens\": 9} data: [DONE] \\"`
 
 var replies = []struct {
-	api    policy.API
-	stream bool
-	text   string
-	want   tokens
+	api  policy.API
+	text string
+	want tokens
 }{
-	{policy.APIAnthropic, true, `event: message_start
+	{policy.APIAnthropic, `event: message_start
 data: {"type":"message_start","message":{"usage":{"input_tokens":10,"output_tokens":1,"cache_read_input_tokens":20,"cache_creation_input_tokens":30,"cache_creation":{"ephemeral_1h_input_tokens":5},"inference_geo":"us"}}}
 
 : a comment with a " in it
@@ -29,16 +28,16 @@ data: {"type":"message_delta","usage":{"output_tokens":7}}
 data: {"type":"message_delta","usage":{"input_tokens":null,"cache_read_input_tokens":null,"output_tokens":40}}
 
 data: {"type": "message_stop"  }`, tokens{10, 40, 20, 25, 5, true}},
-	{policy.APIAnthropic, false, `{
+	{policy.APIAnthropic, `{
   "content": [{"input": {"usage": {"input_tokens": 9}}, "text": ` + decoy + `}],
   "usage": {"input_tokens": 10, "output_tokens": 40}
 }`, tokens{input: 10, output: 40}},
-	{policy.APIOpenAIChat, true, `data: {"choices":[{"delta":{"content":` + decoy + `}}],"usage":{"prompt_tokens":60,"completion_tokens":1}}
+	{policy.APIOpenAIChat, `data: {"choices":[{"delta":{"content":` + decoy + `}}],"usage":{"prompt_tokens":60,"completion_tokens":1}}
 
 data: {"choices":[],"usage":{"prompt_tokens":60,"completion_tokens":30,"total_tokens":100,"prompt_tokens_details":{"cached_tokens":20,"cache_write_tokens":30}}}
 
 data: [DONE]`, tokens{input: 10, output: 40, cacheRead: 20, cacheWrite: 30}},
-	{policy.APIOpenAIResponses, true, `data: {"type":"response.created","response":{"usage":null,"metadata":{"usage":{"input_tokens":9}}}}
+	{policy.APIOpenAIResponses, `data: {"type":"response.created","response":{"usage":null,"metadata":{"usage":{"input_tokens":9}}}}
 
 data:{"response":{"output":[` + decoy + `],"usage":{"input_tokens":30,"input_tokens_details":{"cached_tokens":20},"output_tokens":40}},"type":"response.incomplete"}`, tokens{input: 10, output: 40, cacheRead: 20}},
 }
@@ -46,7 +45,7 @@ data:{"response":{"output":[` + decoy + `],"usage":{"input_tokens":30,"input_tok
 func TestUsageCountsOnlyOnceItsReplyIsWhole(t *testing.T) {
 	for _, r := range replies {
 		for _, lineEnd := range []string{"\n", "\r\n", "\r"} {
-			s := scanner{stream: r.stream}
+			s := scanner{}
 			for _, c := range []byte(strings.ReplaceAll(r.text, "\n", lineEnd)) {
 				_, early := s.tokens(r.api)
 				require.False(t, early, r.text)
@@ -74,7 +73,7 @@ func TestUsageThatMakesNoSenseIsNone(t *testing.T) {
 
 // scanLong reads a reply whose one string has some megabytes.
 func scanLong(chunk []byte, megabytes int) bool {
-	s := scanner{stream: true}
+	s := scanner{}
 	s.scan([]byte(`data: {"type":"response.completed","response":{"output":"`))
 	for range megabytes << 20 / len(chunk) {
 		s.scan(chunk)
@@ -103,10 +102,10 @@ func BenchmarkScan100MB(b *testing.B) {
 
 func FuzzScanner(f *testing.F) {
 	for _, r := range replies {
-		f.Add(r.text, r.stream)
+		f.Add(r.text)
 	}
-	f.Fuzz(func(t *testing.T, text string, stream bool) {
-		s := scanner{stream: stream}
+	f.Fuzz(func(t *testing.T, text string) {
+		s := scanner{}
 		s.scan([]byte(text))
 		require.LessOrEqual(t, len(s.capture)+len(s.word)+len(s.bare), maxUsageBytes+2*maxWordBytes)
 		for _, d := range dialects {

@@ -90,11 +90,17 @@ func (m *message) size() int {
 	return n
 }
 
-func (c *conversation) size() int {
+// fixedSize is that of the part which [conversation.fit] cannot shorten.
+func (c *conversation) fixedSize() int {
 	n := len(c.system)
 	for _, t := range c.tools {
 		n += framingBytes + len(t.Name) + len(t.Description) + len(t.InputSchema)
 	}
+	return n
+}
+
+func (c *conversation) size() int {
+	n := c.fixedSize()
 	for i := range c.messages {
 		n += c.messages[i].size()
 	}

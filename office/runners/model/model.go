@@ -12,7 +12,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"strings"
 	"time"
 
@@ -25,8 +24,8 @@ import (
 const (
 	// maxOutput is the most tokens that one turn asks for.
 	maxOutput = 16_384
-	// maxStreamBytes bounds a reply from a server that ignores that limit.
-	maxStreamBytes = 16 << 20
+	// fairOutput is the allowance below which a run would rather go lean.
+	fairOutput = 2048
 	// maxFumbles is how many turns in a row may hold only unusable tool calls.
 	maxFumbles = 3
 
@@ -51,7 +50,7 @@ func (Runner) Run(ctx context.Context, job *runs.Job) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if tools, err = offered(tools); err != nil {
+	if tools, err = trimmed(tools); err != nil {
 		return "", err
 	}
 	l := &loop{job: job, models: models, conversation: newConversation(job.Briefing(), tools, job.Prompt)}
@@ -88,17 +87,6 @@ func brokenOff(err error) error {
 	return cmp.Or(err, errors.New("the stream ended before the reply did"))
 }
 
-// client sends an SDK's requests through the meter, and follows no redirect.
-type client struct{ transport http.RoundTripper }
-
-func (c client) Do(req *http.Request) (*http.Response, error) {
-	resp, err := c.transport.RoundTrip(req)
-	if err == nil {
-		resp.Body = http.MaxBytesReader(nil, resp.Body, maxStreamBytes)
-	}
-	return resp, err
-}
-
 // loop is one run.
 type loop struct {
 	job *runs.Job
@@ -107,12 +95,17 @@ type loop struct {
 	*conversation
 	// output is the allowance in tokens, and room the bytes that a prompt may have.
 	output, room int
+	// shelved holds all the tools while the run is lean, and is otherwise nil.
+	shelved []runs.Tool
 }
 
 func (l *loop) use(m runs.Model) {
 	l.output = min(maxOutput, max(m.Context/4, 1))
 	l.room = min(m.Context-l.output, maxPromptTokens) * bytesPerToken
 	l.forgetNative()
+	if l.fixedSize() > l.room*2/3 {
+		l.goLean()
+	}
 }
 
 func (l *loop) run(ctx context.Context) (string, error) {
@@ -121,7 +114,6 @@ func (l *loop) run(ctx context.Context) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		a.text = strings.TrimSpace(a.text)
 		if a.declined || len(a.calls) == 0 {
 			return l.reply(a)
 		}
@@ -146,11 +138,34 @@ func (l *loop) reply(a answer) (string, error) {
 	case a.declined:
 		return "", runs.Stopped(runs.Failed, "%s declined to answer. Put the request another way, or choose another model.", l.models[0])
 	case a.cut && a.text == "":
-		return "", runs.Stopped(runs.Killed, "%s used all the output that its limits and today's budget allow before it said anything. Ask for less at once, or raise the budget.", l.models[0])
+		return "", runs.Stopped(runs.Killed, "%s used all %d tokens of a turn's output before it said anything. Ask for less at once.", l.models[0], l.output)
 	case a.cut:
 		return a.text + cutNotice, nil
 	}
 	return a.text, nil
+}
+
+// afford asks a model within what the budgets and the cap on tokens leave. It
+// goes lean before it takes a short allowance. If such an allowance is used up
+// before a word is said, it insists on a whole one: the meter then grants that,
+// or stops the run in the way that lets people resume it.
+func (l *loop) afford(ctx context.Context, m runs.Model) (answer, error) {
+	for least := 0; ; {
+		allowance := meter.Allowance{Least: least}
+		if !l.lean() && len(l.tools) > 0 {
+			allowance.Least = max(least, fairOutput)
+		}
+		l.job.Restream()
+		a, err := askers[m.API](meter.WithAllowance(ctx, &allowance), query{l.conversation, m, l.output, client{l.job.Transport(), m.API}, l.job.Stream})
+		a.text = strings.TrimSpace(a.text)
+		switch {
+		case allowance.Short && l.goLean():
+		case err == nil && a.cut && a.text == "" && len(a.calls) == 0 && allowance.Granted < l.output && least == 0:
+			least = l.output
+		default:
+			return a, err
+		}
+	}
 }
 
 // ask returns the next whole reply. It shortens a conversation that proves too
@@ -161,8 +176,7 @@ func (l *loop) ask(ctx context.Context) (answer, error) {
 		if !l.fit(l.room) {
 			return answer{}, runs.Stopped(runs.Failed, "The agent's charter, skills and tools leave no room in the window of %s. Shorten them, or choose a model with a larger window.", m)
 		}
-		l.job.Restream()
-		a, err := askers[m.API](ctx, query{l.conversation, m, l.output, client{l.job.Transport()}, l.job.Stream})
+		a, err := l.afford(ctx, m)
 		if err == nil || ctx.Err() != nil {
 			return a, err
 		}
@@ -179,6 +193,8 @@ func (l *loop) ask(ctx context.Context) (answer, error) {
 		switch {
 		case f.Kind == meter.TooLong && l.fit(l.size()*2/3):
 			l.room, next = min(l.room, l.size()*4/3), "The conversation was too long for %s, and is shortened."
+		case f.Kind == meter.TooLong && l.goLean():
+			next = "The prompt was too long for %s, so tools are loaded only as they are needed."
 		case !fromProvider && broken == 1:
 			next = "The reply from %s was cut short or could not be read, and is asked for again."
 		case f.Kind == meter.Unavailable && len(l.models) > 1:

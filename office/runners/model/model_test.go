@@ -34,6 +34,7 @@ providers:
     prices:
       m: {input: 1, output: 5, cache_read: 0.1}
       small: {input: 0, output: 0, context_tokens: 40000}
+      narrow: {input: 0, output: 0, context_tokens: 8192}
       tiny: {input: 0, output: 0, context_tokens: 500}
 `
 
@@ -217,7 +218,6 @@ func TestAFreeModelThatNeverStopsIsKilled(t *testing.T) {
 		turns  int
 	}{
 		"{turns: 7}":      {"limit of 7 turns", 7},
-		"{tokens: 25000}": {"limit of 25000 tokens", 3},
 		"{duration: 25s}": {"time limit", 3},
 	} {
 		synctest.Test(t, func(t *testing.T) {

@@ -92,11 +92,17 @@ func askResponses(ctx context.Context, q query) (answer, error) {
 	service := responses.NewResponseService(openAIOptions(q)...)
 	stream := service.NewStreaming(ctx, responsesParams(q))
 	defer stream.Close()
+	var done []responses.ResponseOutputItemUnion
 	for stream.Next() {
 		switch event := stream.Current(); event.Type {
 		case "response.output_text.delta":
 			q.stream(event.Delta)
+		case "response.output_item.done":
+			done = append(done, event.Item)
 		case "response.completed", "response.incomplete":
+			if len(event.Response.Output) == 0 { // Some compatible servers do not repeat it.
+				event.Response.Output = done
+			}
 			return responsesAnswer(&event.Response), stream.Close()
 		case "response.failed", "error":
 			return answer{}, fmt.Errorf("the provider broke off: %s%s", event.Message, event.Response.Error.Message)
@@ -125,8 +131,6 @@ func responsesAnswer(reply *responses.Response) answer {
 func responsesParams(q query) responses.ResponseNewParams {
 	params := responses.ResponseNewParams{
 		Model: q.model.ID, MaxOutputTokens: openai.Int(int64(q.output)), Instructions: openai.String(q.system),
-		// Nothing is stored at the provider, so reasoning travels with the conversation.
-		Include: []responses.ResponseIncludable{responses.ResponseIncludableReasoningEncryptedContent},
 	}
 	for _, t := range q.tools {
 		// Strict tools would have to be sent every optional argument.

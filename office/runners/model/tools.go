@@ -9,8 +9,6 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/tidwall/gjson"
-	"github.com/tidwall/sjson"
 
 	"github.com/officed/officed/internal/fault"
 	"github.com/officed/officed/internal/text"
@@ -30,27 +28,6 @@ const (
 // callID is the form that every provider accepts, so a fallback can take over.
 var callID = regexp.MustCompile(`^[\w-]{1,40}$`)
 
-// offered returns tools without the optional arguments that guard a remote
-// caller's retries. A call from here is never lost, and a model that made up
-// the same operation id twice would have its second write ignored.
-func offered(tools []runs.Tool) ([]runs.Tool, error) {
-	for i, t := range tools {
-		if strings.Contains(t.Name, "__") { // another server's tool, whose arguments are its own
-			continue
-		}
-		for _, name := range []string{"operationId", "workplaceId"} {
-			if gjson.GetBytes(t.InputSchema, `required.#(=="`+name+`")`).Exists() {
-				continue
-			}
-			var err error
-			if tools[i].InputSchema, err = sjson.DeleteBytes(tools[i].InputSchema, "properties."+name); err != nil {
-				return nil, err
-			}
-		}
-	}
-	return tools, nil
-}
-
 // callTools carries out a reply's calls in order, and adds both to the
 // conversation. It reports whether any of them could be read.
 func (l *loop) callTools(ctx context.Context, a answer) (used bool, err error) {
@@ -64,6 +41,10 @@ func (l *loop) callTools(ctx context.Context, a answer) (used bool, err error) {
 			results[i] = result{c.id, flaw, true}
 			err = l.job.Note(ctx, runs.Event{Kind: runs.EventError, Summary: "The model wrote a tool call that could not be read.", Content: c.name + " " + c.args})
 			c.args, a.native = noArguments, nil
+		} else if c.name == loadTool && l.lean() {
+			results[i], used, a.native = l.load(*c), true, nil
+			l.forgetNative()
+			err = l.job.Note(ctx, runs.Event{Kind: runs.EventMessage, Summary: "The model loaded tools.", Content: c.args})
 		} else {
 			results[i], err = l.callTool(ctx, *c)
 			used = true
