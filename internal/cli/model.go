@@ -58,10 +58,7 @@ func (a *app) readKey(ctx context.Context) ([]byte, error) {
 
 func (a *app) chatCommand() *cobra.Command {
 	var as string
-	cmd := a.inDir(a.command("chat SLUG MESSAGE", "Say something to an agent of a running office, and print its reply", cobra.ExactArgs(2), func(ctx context.Context, words []string) error {
-		if !control.Running(ctx, a.dir) {
-			return fmt.Errorf("no daemon serves %s, so no agent would answer; start one with officed serve", a.dir)
-		}
+	cmd := a.inDir(a.command("chat SLUG MESSAGE", "Say something to an agent, and print its reply", cobra.ExactArgs(2), func(ctx context.Context, words []string) error {
 		return a.chat(ctx, as, words[0], words[1])
 	}))
 	required(cmd, &as, "as", "the `email` of the person who speaks")
@@ -72,6 +69,10 @@ func (a *app) chat(ctx context.Context, as, slug, message string) error {
 	sent, err := call[human.ChatSent](ctx, a, control.Call{Table: human.Name, Tool: "agent_chat", As: as}, args{"slug": slug, "message": message})
 	if err != nil {
 		return err
+	}
+	if !control.Running(ctx, a.dir) {
+		fmt.Fprintf(a.stderr, "Sent. No daemon serves %s, so the agent will answer in the chat once you run officed serve.\n", a.dir)
+		return nil
 	}
 	if sent.RunID == "" {
 		fmt.Fprintln(a.stderr, "Sent. The agent is busy or runs elsewhere, and will answer in the chat.")

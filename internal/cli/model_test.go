@@ -2,7 +2,6 @@ package cli_test
 
 import (
 	"context"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -17,7 +16,7 @@ import (
 	"github.com/officed/officed/office/runs"
 )
 
-func TestFromInitToAFirstReply(t *testing.T) {
+func TestFourCommandsFromInitToAFirstReply(t *testing.T) {
 	provider := modeltest.New(t, modeltest.InTurn(modeltest.Reply{Text: "Hello.\nI am Ada.\x1b[2J"}))
 	config := officed.Config{
 		Dir:     filepath.Join(t.TempDir(), "office"),
@@ -30,22 +29,28 @@ func TestFromInitToAFirstReply(t *testing.T) {
 	}
 	chat := []string{"chat", "--as", "you@example.com", "ada", "Who are you?"}
 
-	run(0, "", "init", "--owner", "you@example.com")
-	agents := filepath.Join(config.Dir, "policy", "agents")
-	require.NoError(t, os.WriteFile(filepath.Join(agents, "ada.yaml"), []byte("name: Ada\nrole: assistant\ndepartment: general\n"), 0o600))
+	run(2, "", "init", "--owner", "you@example.com", "--agent", "../ada")
+	run(0, "", "init", "--owner", "you@example.com", "--agent", "ada")
+	serve := func() (stop func()) {
+		server, err := officed.Open(config)
+		require.NoError(t, err)
+		return func() { require.NoError(t, server.Close()) }
+	}
+	stop := serve()
 	_, complaint := run(1, "", chat...)
-	require.Contains(t, complaint, "officed serve")
-
-	server, err := officed.Open(config)
-	require.NoError(t, err)
-	defer func() { require.NoError(t, server.Close()) }()
-	_, complaint = run(1, "", chat...)
 	require.Contains(t, complaint, "officed model key anthropic")
+	stop()
 
 	run(2, "", "model", "key", "anthropic")
 	run(0, "sk-test\n", "model", "key", "anthropic")
+	stop = serve()
 	reply, _ := run(0, "", chat...)
 	require.Contains(t, reply, "Hello.\nI am Ada.")
 	require.NotContains(t, reply, "\x1b")
 	require.Equal(t, "sk-test", provider.Requests()[0].Header.Get("X-Api-Key"))
+	stop()
+
+	reply, note := run(0, "", chat...)
+	require.Empty(t, reply)
+	require.Contains(t, note, "once you run officed serve")
 }
