@@ -79,21 +79,45 @@ var connectLine = regexp.MustCompile(`claude mcp add --transport http office (\S
 // it prints. The daemon must then shut down cleanly.
 func (c *Command) Demo() (token string) {
 	c.t.Helper()
-	cmd := c.command([]string{"demo", "--listen", "127.0.0.1:0", "--rate-limit", "0"})
-	cmd.Stderr = c.t.Output()
-	stdout, err := cmd.StdoutPipe()
+	return c.start("demo", connectLine)[2]
+}
+
+var servingLine = regexp.MustCompile(`\bserving\b.* url=(\S+)`)
+
+// Serve is [Command.Demo] for an office that the test has made.
+func (c *Command) Serve() {
+	c.t.Helper()
+	c.start("serve", servingLine)
+}
+
+// start runs a daemon, and returns the first of its lines that matches ready,
+// whose first group is the URL.
+func (c *Command) start(verb string, ready *regexp.Regexp) []string {
+	c.t.Helper()
+	cmd := c.command([]string{verb, "--listen", "127.0.0.1:0", "--rate-limit", "0"})
+	output, err := cmd.StdoutPipe()
 	require.NoError(c.t, err)
+	cmd.Stderr = cmd.Stdout
 	require.NoError(c.t, cmd.Start())
+	found, ended := make(chan []string, 1), make(chan struct{})
+	go func() {
+		defer close(ended)
+		defer close(found)
+		for lines := bufio.NewScanner(output); lines.Scan(); {
+			if m := ready.FindStringSubmatch(lines.Text()); m != nil {
+				found <- m
+			} else {
+				c.t.Log(lines.Text())
+			}
+		}
+	}()
 	c.t.Cleanup(func() {
 		require.NoError(c.t, cmd.Process.Signal(syscall.SIGTERM))
+		<-ended
 		require.NoError(c.t, cmd.Wait())
 	})
-	for lines := bufio.NewScanner(stdout); lines.Scan(); {
-		if m := connectLine.FindStringSubmatch(lines.Text()); m != nil {
-			c.URL = m[1]
-			return m[2]
-		}
-	}
-	require.FailNow(c.t, "the demo did not say how to connect")
-	return ""
+	m := <-found
+	require.NotNil(c.t, m, "officed %s did not say where it serves", verb)
+	c.URL = m[1]
+	return m
 }

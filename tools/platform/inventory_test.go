@@ -1,0 +1,104 @@
+package platform_test
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/officed/officed/internal/fault"
+	"github.com/officed/officed/office/officetest"
+	"github.com/officed/officed/tools/platform"
+)
+
+// promised names every tool of the endpoint under the scope that it takes, and
+// whether it takes membership or an office-wide admin.
+var promised = map[string]struct{ member, admin string }{
+	"workspace:read": {
+		member: `get_workspace get_workspace_overview list_agents list_secrets list_role_templates list_memory read_memory
+			list_tasks read_task read_task_text list_scheduled_jobs`,
+		admin: `get_workspace_settings list_agent_configs list_models get_agent_skills list_connected_tools list_agent_files
+			list_custom_mcp_servers`,
+	},
+	"workspace:write": {
+		member: `create_memory update_memory create_task update_task move_task comment_task`,
+		admin: `create_agent provision_agent activate_memory set_memory_status set_workspace_model_routing
+			set_workspace_cost_guardrail set_agent_autonomy write_agent_config set_agent_model set_agent_role set_agent_skills
+			set_agent_tool_access create_scheduled_job update_scheduled_job delete_scheduled_job run_scheduled_job
+			activate_scheduled_job write_agent_file list_management_grants update_management_grant`,
+	},
+	"secrets:write": {
+		admin: `add_custom_mcp_server remove_custom_mcp_server set_model_provider_key set_workspace_secret`,
+	},
+}
+
+type bearer string
+
+func (key bearer) RoundTrip(r *http.Request) (*http.Response, error) {
+	r = r.Clone(r.Context())
+	r.Header.Set("Authorization", "Bearer "+string(key))
+	return http.DefaultTransport.RoundTrip(r)
+}
+
+// listed returns what tools/list shows a person's key with one scope.
+func listed(t *testing.T, o *officetest.Office, person, scope string) (names []string) {
+	key := o.As(person).Must("token_create", officetest.Args{"kind": "platform", "name": scope, "scopes": []string{scope}}).Text("token")
+	session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(),
+		&mcp.StreamableClientTransport{Endpoint: o.URL + "/mcp/platform", HTTPClient: &http.Client{Transport: bearer(key)}}, nil)
+	require.NoError(t, err)
+	defer session.Close()
+	for tool, err := range session.Tools(t.Context(), nil) {
+		require.NoError(t, err)
+		names = append(names, tool.Name)
+	}
+	return names
+}
+
+func TestEachToolIsListedForItsScopeAndRoleAlone(t *testing.T) {
+	o := officetest.New(t, officetest.Options{Serve: true})
+	for scope, tools := range promised {
+		assert.Empty(t, listed(t, o, officetest.Viewer, scope), scope)
+		for _, member := range []string{officetest.Member, officetest.EngineeringLead, officetest.Approver} {
+			assert.ElementsMatch(t, strings.Fields(tools.member), listed(t, o, member, scope), "%s for %s", scope, member)
+		}
+		for _, admin := range []string{officetest.Admin, officetest.Owner} {
+			assert.ElementsMatch(t, strings.Fields(tools.member+" "+tools.admin), listed(t, o, admin, scope), "%s for %s", scope, admin)
+		}
+	}
+}
+
+func TestWhatIsLeftOutOnPurposeStaysOut(t *testing.T) {
+	o := officetest.New(t, officetest.Options{})
+	var removing []string
+	for _, tool := range o.Gate.Tools(platform.Name) {
+		assert.NotRegexp(t, `(get|read|reveal)_.*(secret|key)|billing|impersonat|member|approv|oauth|bootstrap|(select|switch|active)_workspace`, tool.Name)
+		assert.NotRegexp(t, `"(workspaceId|organizationId|userId|actorId|actor|as)":`, string(tool.InputSchema), "%s takes its caller from the key alone", tool.Name)
+		assert.NotContains(t, string(tool.InputSchema), "unrestricted", tool.Name)
+		if verb, _, _ := strings.Cut(tool.Name, "_"); slices.Contains([]string{"delete", "remove", "retire", "discard"}, verb) {
+			removing = append(removing, tool.Name)
+		}
+	}
+	assert.ElementsMatch(t, []string{"delete_scheduled_job", "remove_custom_mcp_server"}, removing)
+
+	const planted = "planted-4d1e8c07"
+	owner := o.As(officetest.Owner)
+	owner.Must("set_workspace_secret", officetest.Args{"name": "CRM", "value": planted + "-secret"})
+	owner.Must("set_model_provider_key", officetest.Args{"provider": "openai", "key": planted + "-key"})
+	owner.Must("write_agent_file", officetest.Args{"agentId": "ada", "path": "skills/own.md", "content": planted + "-file"})
+	reads := promised["workspace:read"]
+	for tool := range strings.FieldsSeq(reads.member + " " + reads.admin) {
+		if slices.Contains([]string{"read_memory", "read_task", "read_task_text"}, tool) {
+			continue
+		}
+		result, err := owner.Call(tool, officetest.Args{"agentId": "ada"})
+		if fault.Is(err, fault.Invalid) {
+			result, err = owner.Call(tool, nil)
+		}
+		require.NoError(t, err, tool)
+		assert.NotContains(t, string(result.JSON), planted, tool)
+	}
+}
