@@ -81,6 +81,14 @@ func List[T any](v *session.View, f Filter, limit int, cursor string, show func(
 	return found, next, err
 }
 
+// Waiting counts the drafts that the actor could activate.
+func Waiting(v *session.View) int {
+	if !Manages(v) {
+		return 0
+	}
+	return shelves.Count(v, shelf(Anyone, Draft))
+}
+
 func fold(s string) string { return cases.Fold().String(norm.NFKC.String(s)) }
 
 func matches(v *session.View, n *Note, terms []string) bool {

@@ -127,6 +127,8 @@ func TestAnAgentsOwnMemoryIsForAdmins(t *testing.T) {
 		approver.Refused(fault.Forbidden, "create_memory", args{"agentId": agent, "title": "T", "content": "C"})
 	}
 	approver.Refused(fault.Forbidden, "create_memory", args{"title": "T", "content": "C", "activate": true})
+	assert.EqualValues(t, 1, admin.Must("get_workspace_overview", nil).At("needsAttention.memoryDrafts"))
+	assert.EqualValues(t, 0, approver.Must("get_workspace_overview", nil).At("needsAttention.memoryDrafts"))
 	o.As(officetest.Viewer).Refused(fault.Forbidden, "list_memory", nil)
 	o.As("ext").Refused(fault.NotFound, "memory_read", id(note))
 	assert.Empty(t, o.As(officetest.EngineeringLead).Must("list_memory", nil).At("items"))

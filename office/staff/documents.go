@@ -101,7 +101,7 @@ func putDocument(tx *session.Tx, e Employee, d *Document, expectedVersion *int) 
 	}
 	d.Agent, d.Version, d.Author, d.Written = e.ID, last.Version+1, tx.MyID(), tx.Now()
 	documents.Put(tx.Store, d)
-	tx.Record("agent.document.written", e.target(), struct {
+	tx.Record("agent.document.written", e.inLedger(), struct {
 		Kind     Kind `json:"kind"`
 		Version  int  `json:"version"`
 		Bytes    int  `json:"bytes"`

@@ -28,7 +28,7 @@ var (
 	draftsByProposal = drafts.Index("proposal", func(d *Draft) []string { return table.One(string(d.Proposal)) })
 )
 
-func (d *Draft) target() string { return "draft:" + string(d.ID) }
+func (d *Draft) inLedger() string { return "draft:" + string(d.ID) }
 
 func (d *Draft) employee(v *session.View) Employee {
 	h := d.Hire
@@ -76,7 +76,7 @@ func (d *Draft) save(tx *session.Tx, h proposals.Hire, action string) (_ Employe
 	h.Department, _ = policy.DepartmentName(h.Department)
 	d.Hire = h
 	drafts.Put(tx.Store, d)
-	tx.Record(action, d.target(), struct {
+	tx.Record(action, d.inLedger(), struct {
 		Slug string `json:"slug"`
 	}{h.Slug})
 	return d.employee(tx.View), nil
@@ -123,6 +123,6 @@ func Discard(tx *session.Tx, e Employee) error {
 		return err
 	}
 	drafts.Delete(tx.Store, e.ID)
-	tx.Record("agent.draft.discarded", e.target(), nil)
+	tx.Record("agent.draft.discarded", e.inLedger(), nil)
 	return nil
 }

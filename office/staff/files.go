@@ -141,7 +141,7 @@ func RemoveFile(tx *session.Tx, e Employee, path string) error {
 }
 
 func (f *File) record(tx *session.Tx, e Employee, action string) {
-	tx.Record(action, e.target(), struct {
+	tx.Record(action, e.inLedger(), struct {
 		File    string `json:"file"`
 		Version int    `json:"version"`
 		Bytes   int    `json:"bytes"`

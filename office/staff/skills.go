@@ -80,7 +80,7 @@ func SetSkills(tx *session.Tx, e Employee, add, remove []string) (Loadout, error
 		return l, nil
 	}
 	skillOverrides.Put(tx.Store, o)
-	tx.Record("agent.skills.set", e.target(), struct {
+	tx.Record("agent.skills.set", e.inLedger(), struct {
 		Added   int `json:"added"`
 		Removed int `json:"removed"`
 	}{len(o.Added), len(o.Removed)})

@@ -76,7 +76,7 @@ func List(v *session.View, p perms.Permission, after string) iter.Seq2[string, E
 		from, past := strings.CutPrefix(after, amongAgents)
 		if !past {
 			for position, d := range drafts.Scan(v, table.Under("").From(strings.TrimPrefix(after, amongDrafts))) {
-				if v.Can(p, perms.At(policy.DepartmentScope(d.Hire.Department))) && !yield(amongDrafts+position, d.employee(v)) {
+				if e := d.employee(v); v.Can(p, e.Target()) && !yield(amongDrafts+position, e) {
 					return
 				}
 			}
@@ -91,10 +91,19 @@ func List(v *session.View, p perms.Permission, after string) iter.Seq2[string, E
 	}
 }
 
-// target names the employee in the ledger.
-func (e Employee) target() string {
+// Target is where the employee lies. A grant on an agent never reaches a draft,
+// whatever its slug.
+func (e Employee) Target() perms.Target {
 	if e.Draft != nil {
-		return e.Draft.target()
+		return perms.At(policy.DepartmentScope(e.Department))
+	}
+	return e.Agent.Target()
+}
+
+// inLedger names the employee as the target of an entry.
+func (e Employee) inLedger() string {
+	if e.Draft != nil {
+		return e.Draft.inLedger()
 	}
 	return string(people.Agent) + ":" + e.Slug
 }

@@ -4,6 +4,7 @@ import (
 	"github.com/officed/officed/office/alerts"
 	"github.com/officed/officed/office/approvals"
 	"github.com/officed/officed/office/budget"
+	"github.com/officed/officed/office/memory"
 	"github.com/officed/officed/office/money"
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/office/runs"
@@ -44,6 +45,7 @@ type NeedsAttention struct {
 	Overdue          int          `json:"overdue"`
 	PendingApprovals int          `json:"pendingApprovals"`
 	OpenAlerts       int          `json:"openAlerts"`
+	MemoryDrafts     int          `json:"memoryDrafts" doc:"Those that you could activate."`
 	Tasks            []board.Task `json:"tasks" doc:"The top five in review, and the top five that are blocked."`
 }
 
@@ -112,6 +114,7 @@ func needsAttention(v *kit.View, sizes map[tasks.Status]int) (NeedsAttention, er
 		InReview: sizes[tasks.InReview], Blocked: sizes[tasks.Blocked], Overdue: tasks.CountOverdue(v),
 		PendingApprovals: approvals.Count(v, v.Owners(policy.ApprovalRead, ""), approvals.Pending),
 		OpenAlerts:       alerts.Count(v, v.Owners(policy.RunRead, "")),
+		MemoryDrafts:     memory.Waiting(v),
 	}
 	for _, status := range []tasks.Status{tasks.InReview, tasks.Blocked} {
 		list, err := board.List(v, &board.TaskListInput{Status: status, Limit: top})
