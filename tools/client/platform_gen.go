@@ -1239,6 +1239,8 @@ type PlatformNeedsAttention struct {
 	Overdue          int `json:"overdue"`
 	PendingApprovals int `json:"pendingApprovals"`
 	OpenAlerts       int `json:"openAlerts"`
+	// Those that you could activate.
+	MemoryDrafts int `json:"memoryDrafts"`
 	// The top five in review, and the top five that are blocked.
 	Tasks []PlatformBoardTask `json:"tasks"`
 }
