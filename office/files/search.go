@@ -5,22 +5,17 @@ import (
 	"iter"
 	"slices"
 	"strings"
-	"unicode"
 	"unicode/utf8"
-
-	"golang.org/x/text/cases"
-	"golang.org/x/text/unicode/norm"
 
 	"github.com/officed/officed/internal/fault"
 	"github.com/officed/officed/internal/table"
+	"github.com/officed/officed/internal/words"
 	"github.com/officed/officed/office/session"
 )
 
 const (
 	// maxTerms is the most words in a query.
 	maxTerms = 32
-	// maxWord is how many bytes of a word count.
-	maxWord = 96
 	// maxExamined is the most candidates that one page of a search reads.
 	maxExamined = 2000
 	// maxTexts is the most files whose text one page of a search looks at.
@@ -43,41 +38,9 @@ var byWord = items.Index("word", func(it *Item) (keys []string) {
 	return keys
 })
 
-// words splits text at all that is neither a letter nor a digit, and around
-// each character of a script that has no spaces. With parts it also splits
-// "Q3Report" into q, 3 and report. Words lose their case and their accents.
-func words(text string, parts bool) []string {
-	var spaced strings.Builder
-	var last rune
-	for _, r := range norm.NFKD.String(text) {
-		switch {
-		case unicode.IsMark(r):
-			continue
-		case !unicode.IsLetter(r) && !unicode.IsDigit(r):
-			r = ' '
-		case unspaced(r) || unspaced(last),
-			parts && (unicode.IsLower(last) && unicode.IsUpper(r) || unicode.IsDigit(last) != unicode.IsDigit(r)):
-			spaced.WriteByte(' ')
-		}
-		spaced.WriteRune(r)
-		last = r
-	}
-	found := strings.Fields(cases.Fold().String(spaced.String()))
-	for i, word := range found {
-		found[i] = word[:min(len(word), maxWord)]
-	}
-	return found
-}
-
-func unspaced(r rune) bool {
-	return r > unicode.MaxLatin1 && unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai)
-}
-
 // nameWords returns, sorted, the words by which a name is found.
 func nameWords(name string) []string {
-	all := append(words(name, false), words(name, true)...)
-	slices.Sort(all)
-	return slices.Compact(all)
+	return words.Set(append(words.Split(name), words.Parts(name)...))
 }
 
 // textWords returns what [wordsSpace] holds for content that starts with head,
@@ -92,7 +55,7 @@ func textWords(head string) (list []byte) {
 		return nil
 	}
 	seen := map[string]bool{}
-	for _, word := range words(head, false) {
+	for _, word := range words.Split(head) {
 		if !seen[word] && len(list) < maxSearched {
 			seen[word], list = true, append(append(list, ' '), word...)
 		}
@@ -111,7 +74,7 @@ func keepWords(tx *session.Tx, id UploadID, list []byte) {
 // query starts a word, and then through the files where it takes their text to
 // match, the last created first. A page may be short, or empty, and still have a next.
 func Search[T any](v *session.View, spaces []Space, query string, p Page, show func(*Item) T) ([]T, string, error) {
-	s := search{v: v, spaces: spaceKeys(v, spaces), terms: words(query, false)}
+	s := search{v: v, spaces: spaceKeys(v, spaces), terms: words.Split(query)}
 	if len(s.terms) == 0 || len(s.terms) > maxTerms {
 		return nil, "", fault.New(fault.Invalid, "query: must have 1 to %d words of letters or digits", maxTerms)
 	}
@@ -183,16 +146,8 @@ func (s *search) matchesByText(it *Item) bool {
 		return false
 	}
 	name := nameWords(it.Name)
-	lacking := slices.DeleteFunc(slices.Clone(s.terms), func(term string) bool { return firstWith(name, term) != "" })
+	lacking := slices.DeleteFunc(slices.Clone(s.terms), func(term string) bool { return words.FirstWith(name, term) != "" })
 	return len(lacking) > 0 && len(slices.DeleteFunc(lacking, inText)) == 0
-}
-
-// firstWith returns the first of some sorted words that starts with a term, or "".
-func firstWith(sorted []string, term string) string {
-	if at, _ := slices.BinarySearch(sorted, term); at < len(sorted) && strings.HasPrefix(sorted[at], term) {
-		return sorted[at]
-	}
-	return ""
 }
 
 // matches reports whether a name has all the terms. A name with several words
@@ -200,7 +155,7 @@ func firstWith(sorted []string, term string) string {
 func (s *search) matches(it *Item, walked, key string) bool {
 	name := nameWords(it.Name)
 	for _, term := range s.terms {
-		if word := firstWith(name, term); word == "" || term == walked && !strings.HasPrefix(key, table.Key(word)) {
+		if word := words.FirstWith(name, term); word == "" || term == walked && !strings.HasPrefix(key, table.Key(word)) {
 			return false
 		}
 	}

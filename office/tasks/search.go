@@ -4,18 +4,13 @@ import (
 	"iter"
 	"slices"
 	"strings"
-	"unicode"
-
-	"golang.org/x/text/cases"
-	"golang.org/x/text/unicode/norm"
 
 	"github.com/officed/officed/internal/table"
+	"github.com/officed/officed/internal/words"
 )
 
 const (
-	// maxWordBytes is how much of a word is indexed and compared.
-	maxWordBytes = 48
-	maxTerms     = 16
+	maxTerms = 16
 	// maxCompletions bounds the words of one shelf that a term is expanded to.
 	maxCompletions = 64
 	// few is how many tasks the other filters must leave for the words' index to be used.
@@ -25,35 +20,12 @@ const (
 // postings is keyed by shelf, word and task. The empty word is in every task.
 var postings = table.NewCounter("tasks.words")
 
-// words returns the distinct words of a text, folded and sorted. In scripts
-// that are written without spaces, each character is a word.
-func words(text string) (all []string) {
-	var word []byte
-	end := func() {
-		if len(word) > 0 {
-			all, word = append(all, string(word)), word[:0]
-		}
-	}
-	for _, r := range cases.Fold().String(norm.NFKC.String(text)) {
-		switch {
-		case r > unicode.MaxLatin1 && unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai):
-			end()
-			all = append(all, string(r))
-		case !unicode.IsLetter(r) && !unicode.IsNumber(r) && !unicode.IsMark(r):
-			end()
-		case len(word) < maxWordBytes:
-			word = append(word, string(r)...)
-		}
-	}
-	end()
-	slices.Sort(all)
-	return slices.Compact(all)
+func wordsOf(t *Task, b *Brief) []string {
+	return words.Set(words.Split(t.Title + " " + b.Description))
 }
 
-func wordsOf(t *Task, b *Brief) []string { return words(t.Title + " " + b.Description) }
-
 func terms(search string) ([]string, error) {
-	terms := words(search)
+	terms := words.Set(words.Split(search))
 	if len(terms) > maxTerms || len(terms) == 0 && !blank(search) {
 		return nil, invalid("search", "must have 1 to %d words or numbers", maxTerms)
 	}
@@ -62,10 +34,7 @@ func terms(search string) ([]string, error) {
 
 func mentions(t *Task, b *Brief, terms []string) bool {
 	all := wordsOf(t, b)
-	return !slices.ContainsFunc(terms, func(term string) bool {
-		i, _ := slices.BinarySearch(all, term)
-		return i == len(all) || !strings.HasPrefix(all[i], term)
-	})
+	return !slices.ContainsFunc(terms, func(term string) bool { return words.FirstWith(all, term) == "" })
 }
 
 func (e *edit) indexWords() {
