@@ -4,8 +4,12 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"slices"
+	"strings"
 	"testing"
+	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/officed/officed"
@@ -16,46 +20,121 @@ import (
 	"github.com/officed/officed/office/session"
 )
 
-// benchedPages are views of the owner's. $run and $approval stand for ids.
-var benchedPages = []string{"/", "/inbox", "/agents", "/agents/ada", "/agents/ada/chat", "/chats", "/runs", "/runs/$run", "/approvals", "/approvals/$approval", "/account"}
+const (
+	maxPageBytes = 150_000
+	// departmentMember is a member of d0 alone, which has a fiftieth of the agents.
+	departmentMember = "d0@example.com"
+)
 
-// BenchmarkPages views each page in an office of the demo's size and in one of
-// 10,000 agents and 100,000 runs, or a million with OFFICED_FULL set. Each run
-// leaves several entries, and each view waits for its own to be durable.
+// benchedPages are all the pages. $name stands for the id of a record.
+var benchedPages = strings.Fields(`/ /inbox /agents /agents?q=a1 /agents/a0 /agents/a0/chat /agents/a0/runs /agents/a0/mail /agents/a0/vault /agents/a0/edit
+	/chats /chats/$chat /runs /runs/$run /approvals /approvals/windows /approvals/$approval /account
+	/hire /hire?role=engineer /hire?role=engineer&step=review&name=N&department=d0 /proposals /proposals/$proposal
+	/mail /mail/new /mail/$thread /files /files?q=report /files/$file
+	/people /people/roles /people/new /people/d0@example.com?can=agent.chat&on=a0 /invitations /invitations/agent
+	/settings /settings/budgets /settings/notices /settings/policy /settings/policy/office.yaml /settings/feedback
+	/ledger /ledger?target=a0 /ledger/2`)
+
+var benchedViewers = []string{officetest.Owner, departmentMember}
+
+// BenchmarkPages views each page in an office of 10,000 agents and 100,000 runs,
+// or a million with OFFICED_FULL set, and in turn in one of the demo's size. Each
+// run leaves several entries, and each view waits for its own to be durable.
+// The times are medians, and x-demo is their ratio.
 func BenchmarkPages(b *testing.B) {
-	large := 100_000
+	total := 100_000
 	if os.Getenv("OFFICED_FULL") != "" {
-		large = 1_000_000
+		total = 1_000_000
 	}
-	for _, size := range []struct{ agents, runs int }{{1, 6}, {10_000, large}} {
-		b.Run(fmt.Sprintf("runs=%d", size.runs), func(b *testing.B) {
-			o, ids := crowded(b, size.agents, size.runs)
-			for _, page := range benchedPages {
-				b.Run(page, func(b *testing.B) {
-					v, path, sent := visitAs(b, o, officetest.Owner), os.Expand(page, func(name string) string { return ids[name] }), 0
-					for b.Loop() {
-						w := v.get(path)
-						require.Equal(b, http.StatusOK, w.Code)
-						sent = w.Body.Len()
-					}
-					require.Less(b, sent, 150_000)
-					b.ReportMetric(float64(sent), "page-bytes")
-				})
+	demo, large := crowded(b, 5, 6, 2), crowded(b, 10_000, total, 60)
+	for _, email := range benchedViewers {
+		for _, page := range benchedPages {
+			if visitAs(b, demo.Office, email).get(demo.path(page)).Code == http.StatusForbidden {
+				continue
 			}
-		})
+			b.Run(email[:strings.Index(email, "@")]+page, func(b *testing.B) {
+				small, big := stopwatch{in: demo}, stopwatch{in: large}
+				for b.Loop() {
+					small.view(b, email, page)
+					big.view(b, email, page)
+				}
+				b.ReportMetric(big.median(), "ns/op")
+				b.ReportMetric(small.median(), "demo-ns/op")
+				b.ReportMetric(big.median()/small.median(), "x-demo")
+				b.ReportMetric(float64(big.sent), "page-bytes")
+			})
+		}
 	}
 }
 
-// crowded returns an office with more agents, among whom runs and spend are spread.
-func crowded(b *testing.B, agents, total int) (*officetest.Office, map[string]string) {
+func TestNoPageOfALargeOfficeSendsMuch(t *testing.T) {
+	t.Parallel()
+	o := crowded(t, 10_000, 1000, 30)
+	for _, email := range benchedViewers {
+		v := visitAs(t, o.Office, email)
+		for _, page := range benchedPages {
+			if w := v.get(o.path(page)); email == officetest.Owner || w.Code != http.StatusForbidden {
+				assert.Equal(t, http.StatusOK, w.Code, "%s as %s", page, email)
+				assert.Less(t, w.Body.Len(), maxPageBytes, "%s as %s", page, email)
+			}
+		}
+	}
+}
+
+// stopwatch times the views of one page.
+type stopwatch struct {
+	in      crowd
+	visitor *visitor
+	times   []time.Duration
+	sent    int
+}
+
+func (s *stopwatch) view(b *testing.B, email, page string) {
+	const burst = 400 // after which one browser would be throttled
+	if len(s.times)%burst == 0 {
+		s.visitor = visitAs(b, s.in.Office, email)
+	}
+	path, start := s.in.path(page), time.Now()
+	w := s.visitor.get(path)
+	s.times, s.sent = append(s.times, time.Since(start)), w.Body.Len()
+	require.Equal(b, http.StatusOK, w.Code)
+	require.Less(b, s.sent, maxPageBytes)
+}
+
+func (s *stopwatch) median() float64 {
+	slices.Sort(s.times)
+	return float64(s.times[len(s.times)/2])
+}
+
+// crowd is an office, and the ids of records that both benchedViewers see.
+type crowd struct {
+	*officetest.Office
+	ids map[string]string
+}
+
+func (c crowd) path(page string) string {
+	return os.Expand(page, func(name string) string { return c.ids[name] })
+}
+
+// crowded returns an office of agents among whom runs and spend are spread,
+// with some of every other record.
+func crowded(t testing.TB, agents, total, records int) crowd {
 	const batch = 2000
-	files := map[string]string{}
+	files := map[string]string{
+		"agents/ada.yaml": "", "agents/bo.yaml": "", "agents/far.yaml": "",
+		policy.OfficeFile: "name: Acme\ndefaults: {runtime: demo}\n",
+		"agents/ext.yaml": officetest.Agent("Ext", "d0", policy.RuntimeExternal) + "autonomy: unrestricted\n",
+		policy.AccessFile: "humans:\n  - {email: owner@example.com, roles: [owner]}\n  - {email: d0@example.com, roles: [{role: member, department: d0}]}\n",
+	}
 	for i := range agents {
 		files[fmt.Sprintf("agents/a%d.yaml", i)] = officetest.Agent(fmt.Sprint("A", i), fmt.Sprint("d", i%50), policy.RuntimeDemo)
 	}
-	o := officetest.New(b, officetest.Options{Files: files, Config: officed.Config{Idle: true}})
+	for i := range records {
+		files[policy.AccessFile] += fmt.Sprintf("  - {email: p%d@example.com, roles: [viewer]}\n", i)
+	}
+	o := officetest.New(t, officetest.Options{Files: files, Config: officed.Config{Idle: true}})
 	for from := 0; from < total; from += batch {
-		require.NoError(b, o.Office.Store.Update(b.Context(), "test", func(tx *session.Tx) error {
+		require.NoError(t, o.Office.Store.Update(t.Context(), "test", func(tx *session.Tx) error {
 			for i := from; i < min(from+batch, total); i++ {
 				if err := pastRun(o, tx, i%agents, i < agents); err != nil {
 					return err
@@ -64,10 +143,27 @@ func crowded(b *testing.B, agents, total int) (*officetest.Office, map[string]st
 			return nil
 		}))
 	}
-	return o, map[string]string{
-		"run":      o.As(officetest.Owner).Must("agent_chat", officetest.Args{"slug": "ada", "message": "Hello"}).Text("run_id"),
-		"approval": o.As("ext").Must("approval_request", officetest.Args{"title": "Go?"}).Text("approvalId"),
+	c := crowd{o, map[string]string{}}
+	c.addRecords(records)
+	return c
+}
+
+func (c crowd) addRecords(n int) {
+	type args = officetest.Args
+	owner, ext := c.As(officetest.Owner), c.As("ext")
+	for i := range n {
+		title := fmt.Sprint("Report ", i)
+		c.ids["file"] = owner.Must("files_text", args{"name": title, "text": "All is well."}).Text("id")
+		c.ids["thread"] = ext.Must("mail_send", args{"to": benchedViewers, "subject": title, "body": "All is well."}).Text("threadId")
+		owner.Must("mail_send", args{"to": "a0", "subject": title, "body": "How is it going?"})
+		if i < 10 { // an agent's allowances are small
+			c.ids["approval"] = ext.Must("approval_request", args{"title": title}).Text("approvalId")
+			ext.Must("feedback_send", args{"message": title})
+		}
 	}
+	c.ids["run"] = owner.Must("agent_chat", args{"slug": "a0", "message": "Hello"}).Text("run_id")
+	c.ids["chat"] = owner.Must("chat_create", args{"title": "Release", "members": []string{"a0", departmentMember}}).Text("id")
+	c.ids["proposal"] = owner.Must("hire_propose", args{"role": "engineer", "name": "New", "department": "d0"}).Text("id")
 }
 
 func pastRun(o *officetest.Office, tx *session.Tx, n int, spends bool) error {

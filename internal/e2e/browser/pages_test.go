@@ -56,6 +56,42 @@ var pages = []struct{ name, path string }{
 	{"memory-active", "/memory/$memory"},
 	{"memory-draft", "/memory/${memory-edit}?version=1"},
 	{"sales-memory", "/memory/${sales-memory}"},
+	{"desk-edit", "/agents/ada/edit"},
+	{"sales-edit", "/agents/zane/edit"},
+	{"hire", "/hire"},
+	{"hire-details", "/hire?role=engineer"},
+	{"hire-review", "/hire?role=engineer&step=review&name=Gus&department=engineering&read_repos=acme/api"},
+	{"proposals", "/proposals"},
+	{"proposal-hire", "/proposals/$hire"},
+	{"proposal-person", "/proposals/$promotion"},
+	{"sales-proposal", "/proposals/${sales-proposal}"},
+	{"mail", "/mail"},
+	{"mail-new", "/mail/new?to=ada&attach=$file"},
+	{"mail-thread", "/mail/$thread"},
+	{"desk-mail", "/agents/ext/mail"},
+	{"desk-mail-thread", "/agents/ext/mail/$thread"},
+	{"sales-mail", "/agents/zane/mail"},
+	{"files", "/files"},
+	{"files-trash", "/files?show=trash"},
+	{"folder", "/files/$folder"},
+	{"file", "/files/$file"},
+	{"desk-vault", "/agents/ext/vault"},
+	{"sales-vault", "/agents/zane/vault"},
+	{"sales-file", "/files/${sales-file}"},
+	{"people", "/people"},
+	{"people-roles", "/people/roles"},
+	{"person-new", "/people/new"},
+	{"person", "/people/kim@example.com?can=ledger.read"},
+	{"invitations", "/invitations"},
+	{"invite-agent", "/invitations/agent"},
+	{"settings", "/settings"},
+	{"settings-budgets", "/settings/budgets"},
+	{"settings-notices", "/settings/notices"},
+	{"settings-policy", "/settings/policy"},
+	{"settings-file", "/settings/policy/office.yaml"},
+	{"settings-feedback", "/settings/feedback"},
+	{"ledger", "/ledger"},
+	{"ledger-entry", "/ledger/2"},
 }
 
 func (o *office) expand(path string) string {
@@ -70,6 +106,7 @@ func TestEveryPage(t *testing.T) {
 	o.fill()
 	o.fillSetup()
 	o.fillConnections()
+	o.fillRecords()
 
 	t.Run("is accessible and fits a phone", func(t *testing.T) {
 		b := o.signIn(owner)
