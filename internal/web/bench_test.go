@@ -1,3 +1,5 @@
+//go:build unix
+
 package web_test
 
 import (
@@ -6,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -40,7 +43,8 @@ var benchedViewers = []string{officetest.Owner, departmentMember}
 // BenchmarkPages views each page in an office of 10,000 agents and 100,000 runs,
 // or a million with OFFICED_FULL set, and in turn in one of the demo's size. Each
 // run leaves several entries, and each view waits for its own to be durable.
-// The times are medians, and x-demo is their ratio.
+// The times are medians, and x-demo is their ratio. x-demo-cpu is that of
+// processor time, which a slow disk does not flatter.
 func BenchmarkPages(b *testing.B) {
 	total := 100_000
 	if os.Getenv("OFFICED_FULL") != "" {
@@ -58,9 +62,10 @@ func BenchmarkPages(b *testing.B) {
 					small.view(b, email, page)
 					big.view(b, email, page)
 				}
-				b.ReportMetric(big.median(), "ns/op")
-				b.ReportMetric(small.median(), "demo-ns/op")
-				b.ReportMetric(big.median()/small.median(), "x-demo")
+				b.ReportMetric(median(big.times), "ns/op")
+				b.ReportMetric(median(big.cpu), "cpu-ns/op")
+				b.ReportMetric(median(big.times)/median(small.times), "x-demo")
+				b.ReportMetric(median(big.cpu)/median(small.cpu), "x-demo-cpu")
 				b.ReportMetric(float64(big.sent), "page-bytes")
 			})
 		}
@@ -83,10 +88,10 @@ func TestNoPageOfALargeOfficeSendsMuch(t *testing.T) {
 
 // stopwatch times the views of one page.
 type stopwatch struct {
-	in      crowd
-	visitor *visitor
-	times   []time.Duration
-	sent    int
+	in         crowd
+	visitor    *visitor
+	times, cpu []time.Duration
+	sent       int
 }
 
 func (s *stopwatch) view(b *testing.B, email, page string) {
@@ -94,16 +99,22 @@ func (s *stopwatch) view(b *testing.B, email, page string) {
 	if len(s.times)%burst == 0 {
 		s.visitor = visitAs(b, s.in.Office, email)
 	}
-	path, start := s.in.path(page), time.Now()
+	path, used, start := s.in.path(page), processorTime(b), time.Now()
 	w := s.visitor.get(path)
-	s.times, s.sent = append(s.times, time.Since(start)), w.Body.Len()
+	s.times, s.cpu, s.sent = append(s.times, time.Since(start)), append(s.cpu, processorTime(b)-used), w.Body.Len()
 	require.Equal(b, http.StatusOK, w.Code)
 	require.Less(b, s.sent, maxPageBytes)
 }
 
-func (s *stopwatch) median() float64 {
-	slices.Sort(s.times)
-	return float64(s.times[len(s.times)/2])
+func processorTime(b *testing.B) time.Duration {
+	var usage syscall.Rusage
+	require.NoError(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
+func median(times []time.Duration) float64 {
+	slices.Sort(times)
+	return float64(times[len(times)/2])
 }
 
 // crowd is an office, and the ids of records that both benchedViewers see.

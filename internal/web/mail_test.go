@@ -13,6 +13,10 @@ import (
 func TestMailIsWrittenAnsweredAndFiled(t *testing.T) {
 	o := officetest.New(t, officetest.Options{})
 	v := visitAs(t, o, officetest.Member)
+	press := func(page, action string) string {
+		require.Contains(t, v.get(page).Body.String(), `formaction="`+action+`"`)
+		return v.led(v.post(action, v.filled(page, "/mail/filing")))
+	}
 	assert.Contains(t, v.reads("/mail"), "Your inbox is empty")
 	file := o.As(officetest.Member).Must("files_text", officetest.Args{"name": "plan.html", "text": "<b>plan</b>"}).Text("id")
 	assert.Contains(t, v.get("/mail/new?attach="+file).Body.String(), `value="`+file+`" checked`)
@@ -24,7 +28,7 @@ func TestMailIsWrittenAnsweredAndFiled(t *testing.T) {
 	got := o.As("ext").Must("mail_list", nil).Text("items.0.messageId")
 	o.As("ext").Must("mail_reply", officetest.Args{"messageId": got, "body": "Fine <script>x</script>"})
 	assert.Contains(t, v.reads("/mail"), "1 unread")
-	assert.Equal(t, thread, v.does("/mail", thread+"/read"))
+	assert.Equal(t, thread, press("/mail", thread+"/read"))
 	assert.NotContains(t, v.reads("/mail"), "unread")
 	assert.Regexp(t, `See this .*Fine`, v.reads(thread))
 	assert.NotContains(t, v.get(thread).Body.String(), "<script>x")
@@ -35,9 +39,9 @@ func TestMailIsWrittenAnsweredAndFiled(t *testing.T) {
 
 	answer := "/mail/" + o.As(officetest.Member).Must("mail_list", nil).Text("items.0.id")
 	assert.Contains(t, v.reads(v.does(thread, "/mail/reply", "body", "Thanks.")), "Thanks.")
-	v.does("/mail", answer+"/archive")
-	v.does("/mail?folder=archive", answer+"/trash")
-	v.does("/mail?folder=trash", answer+"/restore")
+	press("/mail", answer+"/archive")
+	press("/mail?folder=archive", answer+"/trash")
+	press("/mail?folder=trash", answer+"/restore")
 	assert.Contains(t, v.reads("/mail?folder=archive"), "Fine")
 	assert.Contains(t, v.reads("/mail"), "Your inbox is empty")
 	assert.Equal(t, http.StatusNotFound, visitAs(t, o, officetest.Owner).get(thread).Code)

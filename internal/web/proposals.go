@@ -3,6 +3,7 @@ package web
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/officed/officed/office/proposals"
@@ -45,7 +46,10 @@ func statements(sentences []string) (all []statement) {
 		if trait, ok := strings.CutPrefix(lead, "Its "); ok && lists {
 			st.Lead = capital(trait)
 		}
-		if rest = strings.TrimSuffix(rest, "."); strings.HasPrefix(rest, `"`) { // someone's own text
+		rest = strings.TrimSuffix(rest, ".")
+		if own, err := strconv.Unquote(rest); err == nil && !strings.Contains(rest, `\`) {
+			st.Parts = []string{own}
+		} else if strings.HasPrefix(rest, `"`) { // someone's own text, whose escapes stay
 			st.Parts = []string{rest}
 		} else if lists {
 			st.Parts = strings.Split(rest, "; ")

@@ -62,7 +62,7 @@ func TestEmailAndTheWebhookAreSetUpAndTested(t *testing.T) {
 
 	approver := visitAs(t, o, officetest.Approver)
 	assert.Contains(t, approver.reads(approver.does(page, page)), "You get no emails.")
-	assert.Contains(t, approver.reads(approver.does(page, page)), "You are emailed")
+	assert.Contains(t, approver.reads(approver.does(page, page)), "You will be emailed")
 	assert.NotContains(t, approver.reads(page), "Webhook")
 }
 

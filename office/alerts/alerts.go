@@ -82,10 +82,18 @@ func Get(r ledger.Reader, id ID) (*Alert, bool) { return alerts.Get(r, id) }
 
 // Open yields the alerts about some agents that nobody has dismissed, newest first.
 func Open(r ledger.Reader, agents []people.ID, after string) iter.Seq2[string, *Alert] {
-	return open.Scan(r, table.Under(session.OwnerKeys(agents...)...).Backward().From(after))
+	return open.Scan(r, table.Under(keysOf(r, agents)...).Backward().From(after))
 }
 
 // Count returns how many alerts [Open] would yield.
 func Count(r ledger.Reader, agents []people.ID) int {
-	return open.Count(r, session.OwnerKeys(agents...)...)
+	return open.Count(r, keysOf(r, agents)...)
+}
+
+// keysOf spares a read for each agent in the usual case, that no alert is open.
+func keysOf(r ledger.Reader, agents []people.ID) []string {
+	if len(agents) > 1 && open.Count(r, session.OwnerKeys(session.Everyone)...) == 0 {
+		return nil
+	}
+	return session.OwnerKeys(agents...)
 }

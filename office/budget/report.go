@@ -93,7 +93,7 @@ func (d *Day) readAll(v *session.View) {
 func readAgents(v *session.View, owners []people.ID, report []Day) {
 	tallies := make([]struct{ agents, departments, models tally }, len(report))
 	for _, id := range owners {
-		agent, ok := v.AgentByID(id)
+		agent, ok := v.Definition(id)
 		if !ok {
 			continue
 		}

@@ -78,15 +78,20 @@ func (b *builder) report(problem Problem, causes ...string) {
 
 // restaff resolves some agents again, given by sorted slugs, and indexes all.
 func (b *builder) restaff(slugs []string) {
-	agents, kept := make(map[string]*Agent, len(b.layers)), b.sorted
+	agents, kept, touched := make(map[string]*Agent, len(slugs)), b.sorted, map[string]bool{}
+	if b.agents != nil {
+		agents = maps.Clone(b.agents)
+	}
 	ordered := make([]*Agent, 0, len(b.layers))
 	for _, slug := range slugs {
 		i, found := slices.BinarySearchFunc(kept, slug, func(a *Agent, slug string) int { return cmp.Compare(a.Slug, slug) })
 		if ordered, kept = append(ordered, kept[:i]...), kept[i:]; found {
-			kept = kept[1:]
+			touched[kept[0].Department], kept = true, kept[1:]
+			delete(agents, slug)
 		}
 		if own := b.layers[slug]; own != nil {
-			ordered = append(ordered, b.resolveChecked(slug, own))
+			a := b.resolveChecked(slug, own)
+			ordered, agents[slug], touched[a.Department] = append(ordered, a), a, true
 		}
 	}
 	ordered = append(ordered, kept...)
@@ -94,8 +99,15 @@ func (b *builder) restaff(slugs []string) {
 	for _, name := range b.Office.departments {
 		byDepartment[name] = nil
 	}
+	for name, members := range b.byDepartment {
+		if len(members) > 0 && !touched[name] {
+			byDepartment[name] = members
+		}
+	}
 	for _, a := range ordered {
-		agents[a.Slug], byDepartment[a.Department] = a, append(byDepartment[a.Department], a)
+		if touched[a.Department] {
+			byDepartment[a.Department] = append(byDepartment[a.Department], a)
+		}
 	}
 	b.staff = staff{agents, slices.Clip(ordered), byDepartment, slices.Sorted(maps.Keys(byDepartment))}
 	b.checkManagers(slugs)

@@ -3,7 +3,6 @@ package policy
 import (
 	"reflect"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/officed/officed/perms"
@@ -29,17 +28,19 @@ func Compare(before, after *Policy, now time.Time) Difference {
 		before = &Policy{}
 	}
 	d := Difference{People: perms.Diff(before.Access, after.Access, now)}
-	for _, is := range after.sorted {
-		if was := before.agents[is.Slug]; was != is && !reflect.DeepEqual(was, is) {
-			d.Agents = append(d.Agents, AgentChange{is.Slug, was, is})
+	for was, is := before.sorted, after.sorted; len(was)+len(is) > 0; {
+		switch {
+		case len(was) > 0 && len(is) > 0 && (was[0] == is[0] || was[0].Slug == is[0].Slug):
+			if was[0] != is[0] && !reflect.DeepEqual(was[0], is[0]) {
+				d.Agents = append(d.Agents, AgentChange{is[0].Slug, was[0], is[0]})
+			}
+			was, is = was[1:], is[1:]
+		case len(is) == 0 || len(was) > 0 && was[0].Slug < is[0].Slug:
+			d.Agents, was = append(d.Agents, AgentChange{was[0].Slug, was[0], nil}), was[1:]
+		default:
+			d.Agents, is = append(d.Agents, AgentChange{is[0].Slug, nil, is[0]}), is[1:]
 		}
 	}
-	for _, was := range before.sorted {
-		if after.agents[was.Slug] == nil {
-			d.Agents = append(d.Agents, AgentChange{was.Slug, was, nil})
-		}
-	}
-	slices.SortFunc(d.Agents, func(a, b AgentChange) int { return strings.Compare(a.Slug, b.Slug) })
 	return d
 }
 

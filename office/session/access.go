@@ -120,7 +120,11 @@ func (v *View) Agents(p perms.Permission) (agents []*policy.Agent, all bool) {
 	if v.Can(p, perms.At()) {
 		return v.Policy.Agents(), true
 	}
-	for _, scope := range v.Policy.Access.Reach(v.Me.Handle, p, v.Now()).Scopes {
+	scopes := v.Policy.Access.Reach(v.Me.Handle, p, v.Now()).Scopes
+	if len(scopes) == 1 && scopes[0].Kind == policy.DepartmentKind {
+		return slices.Clip(v.Policy.Department(scopes[0].ID)), false
+	}
+	for _, scope := range scopes {
 		if scope == policy.DepartmentScope(scope.ID) {
 			agents = append(agents, v.Policy.Department(scope.ID)...)
 		} else if a, ok := v.Policy.Agent(scope.ID); ok {
@@ -148,9 +152,9 @@ func (v *View) Owners(p perms.Permission, slug string) []people.ID {
 	if all {
 		return []people.ID{Everyone}
 	}
-	ids := make([]people.ID, 0, len(agents))
+	ids, known := make([]people.ID, 0, len(agents)), v.roster()
 	for _, a := range agents {
-		if id, ok := people.FindID(v, people.Agent, a.Slug); ok {
+		if id, ok := known.id(v, a); ok {
 			ids = append(ids, id)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"log/slog"
+	"sync/atomic"
 
 	"github.com/officed/officed/internal/table"
 	"github.com/officed/officed/ledger"
@@ -19,6 +20,7 @@ type Store struct {
 	Redactor *secrets.Redactor
 	policy   func(ledger.Reader) *policy.Policy
 	self     *workplace
+	roster   atomic.Pointer[roster]
 }
 
 // workplace is what an office knows of itself beyond its policy.

@@ -1,9 +1,12 @@
 package admin
 
 import (
+	"bytes"
 	"context"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/officed/officed/internal/table"
 	"github.com/officed/officed/office"
@@ -81,9 +84,18 @@ func (in *FindInput) matching(agents []*policy.Agent) (found []*policy.Agent) {
 	if text == "" && in.Department == "" {
 		return agents
 	}
+	var lower []byte // one buffer, as an office may have many thousands of names
+	wanted := []byte(text)
+	named := func(a *policy.Agent) bool {
+		lower = lower[:0]
+		for _, r := range a.Name {
+			lower = utf8.AppendRune(lower, unicode.ToLower(r))
+		}
+		return bytes.Contains(lower, wanted)
+	}
 	for _, a := range agents {
 		if (in.Department == "" || strings.EqualFold(a.Department, in.Department)) &&
-			(strings.Contains(a.Slug, text) || strings.Contains(a.Role, text) || strings.Contains(strings.ToLower(a.Name), text)) {
+			(strings.Contains(a.Slug, text) || strings.Contains(a.Role, text) || named(a)) {
 			found = append(found, a)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/officed/officed/internal/fault"
 	"github.com/officed/officed/internal/yamlfile"
@@ -63,6 +64,7 @@ type PolicyProposeInput struct {
 }
 
 func policyTools(o *office.Office) []kit.Declaration {
+	var summary policySummary
 	return []kit.Declaration{
 		kit.Tool[kit.None, PolicyStatus]{
 			Name:        "policy_status",
@@ -70,7 +72,9 @@ func policyTools(o *office.Office) []kit.Declaration {
 			Description: "Says whether every policy file is in force, and what is wrong with file and line if not.",
 			Permission:  policy.PolicyRead,
 			Read: func(v *kit.View, _ *kit.None) (PolicyStatus, error) {
-				return policyStatus(v.Policy, o.Policy.Problems()), nil
+				status, problems := summary.of(v.Policy), o.Policy.Problems()
+				status.OK, status.Problems = len(problems) == 0, problems[:min(len(problems), maxProblems)]
+				return status, nil
 			},
 		},
 		kit.Tool[ExplainInput, Explanation]{
@@ -113,13 +117,29 @@ func policyTools(o *office.Office) []kit.Declaration {
 	}
 }
 
-func policyStatus(p *policy.Policy, problems policy.Problems) PolicyStatus {
+// policySummary keeps the status of one policy, which takes a pass over all its agents.
+type policySummary struct {
+	mu     sync.Mutex
+	policy *policy.Policy
+	status PolicyStatus
+}
+
+func (s *policySummary) of(p *policy.Policy) PolicyStatus {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.policy != p {
+		s.policy, s.status = p, policyStatus(p)
+	}
+	return s.status
+}
+
+func policyStatus(p *policy.Policy) PolicyStatus {
 	warnings := p.Warnings()
 	files := slices.DeleteFunc(slices.Collect(maps.Keys(p.Files())), func(file string) bool { return strings.HasPrefix(file, policy.AgentsDir+"/") })
 	slices.Sort(files)
 	return PolicyStatus{
-		OK: len(problems) == 0, Problems: problems[:min(len(problems), maxProblems)], Warnings: warnings[:min(len(warnings), maxProblems)],
-		People: len(p.Access.Subjects()), Agents: len(p.Agents()), Departments: p.Departments(), Files: files, TwoPerson: p.Office.TwoPerson,
+		Warnings: warnings[:min(len(warnings), maxProblems)],
+		People:   len(p.Access.Subjects()), Agents: len(p.Agents()), Departments: p.Departments(), Files: files, TwoPerson: p.Office.TwoPerson,
 	}
 }
 

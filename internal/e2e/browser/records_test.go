@@ -38,7 +38,7 @@ func (o *office) fillRecords() {
 		"to": []string{"ext"}, "subject": "Release notes for 2.4", "body": "Please check these.", "attachments": []string{o.ids["file"]},
 	}).Text("thread_id")
 	ext.Must("mail_reply", args{"messageId": ext.Must("mail_list", nil).Text("items.0.messageId"), "body": review})
-	ext.Must("feedback_send", args{"message": "Searching files finds only names. I often need to search their text."})
+	ext.Must("feedback_send", args{"message": "Staging was down twice today, and I had no way to tell."})
 }
 
 func TestInvitingSharingVerifyingAndHiring(t *testing.T) {

@@ -1,0 +1,54 @@
+package session
+
+import (
+	"sync"
+
+	"github.com/officed/officed/ledger"
+	"github.com/officed/officed/office/people"
+	"github.com/officed/officed/office/policy"
+)
+
+// roster remembers which account each agent of one policy has, so that a list
+// over a department does not look each up again. Accounts come and go only with
+// the policy, so every snapshot that has this policy agrees.
+type roster struct {
+	policy *policy.Policy
+	// ids is keyed by *policy.Agent, and agents by people.ID.
+	ids, agents sync.Map
+}
+
+// roster returns that of the view's policy. A transaction, which may yet be
+// undone, gets one that nobody else sees.
+func (v *View) roster() *roster {
+	if _, writing := v.Reader.(*ledger.Tx); writing {
+		return &roster{policy: v.Policy}
+	}
+	r := v.store.roster.Load()
+	if r == nil || r.policy != v.Policy {
+		r = &roster{policy: v.Policy}
+		v.store.roster.Store(r)
+	}
+	return r
+}
+
+func (r *roster) id(v *View, a *policy.Agent) (people.ID, bool) {
+	if id, ok := r.ids.Load(a); ok {
+		return id.(people.ID), true
+	}
+	id, ok := people.FindID(v, people.Agent, a.Slug)
+	if ok {
+		r.ids.Store(a, id)
+		r.agents.Store(id, a)
+	}
+	return id, ok
+}
+
+// Definition is [View.AgentByID] for callers that need no account, and is
+// cheaper for an id from [View.Owners].
+func (v *View) Definition(id people.ID) (*policy.Agent, bool) {
+	if a, ok := v.roster().agents.Load(id); ok {
+		return a.(*policy.Agent), true
+	}
+	a, ok := v.AgentByID(id)
+	return a.Agent, ok
+}
