@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"net/netip"
 	"strings"
+	"time"
 
 	"github.com/officed/officed/internal/fault"
 	"github.com/officed/officed/office/people"
@@ -42,6 +43,7 @@ func (s *Site) signInRoutes() {
 func (s *Site) signInByPassword(w http.ResponseWriter, r *http.Request) {
 	secret, err := s.office.SignIn.ByPassword(r.Context(), signin.Attempt{
 		Email: r.PostFormValue("email"), Password: r.PostFormValue("password"), Address: network(r), Label: browserLabel(r),
+		Mark: cookie(r, s.cookie+"_known"),
 	})
 	if err != nil {
 		s.plain(w, r, "Sign in", "login", r.PostFormValue("next"), err)
@@ -72,6 +74,16 @@ func (s *Site) refuseLink(w http.ResponseWriter, r *http.Request, err error) {
 	s.plain(w, r, "This link no longer works", "login-spent", signedOut == nil, err)
 }
 
+// markLifetime is the longest that browsers keep a cookie.
+const markLifetime = 400 * 24 * time.Hour
+
+// remember marks a signed-in browser as its person's, for when it next sends a password.
+func (s *Site) remember(w http.ResponseWriter, r *http.Request) {
+	if mark, err := s.office.SignIn.Mark(r.Context(), cookie(r, s.cookie)); err == nil && mark != cookie(r, s.cookie+"_known") {
+		s.setCookie(w, r, s.cookie+"_known", mark, markLifetime)
+	}
+}
+
 func (s *Site) welcome(w http.ResponseWriter, r *http.Request, secret, to string) {
 	s.setCookie(w, r, s.cookie, secret, signin.BrowserLifetime)
 	s.redirect(w, to)
@@ -81,6 +93,11 @@ func (s *Site) welcome(w http.ResponseWriter, r *http.Request, secret, to string
 func network(r *http.Request) string {
 	from, _ := netip.ParseAddrPort(r.RemoteAddr) // all that have no address count as one
 	addr := from.Addr().Unmap()
+	// A proxy on a private network adds its own client last. What comes before that is anyone's word.
+	hops := strings.Split(strings.Join(r.Header.Values("X-Forwarded-For"), ","), ",")
+	if client, err := netip.ParseAddr(strings.TrimSpace(hops[len(hops)-1])); err == nil && (!addr.IsGlobalUnicast() || addr.IsPrivate()) {
+		addr = client.Unmap()
+	}
 	prefix, _ := addr.Prefix(min(64, addr.BitLen()))
 	return prefix.String()
 }

@@ -52,7 +52,8 @@ func TestSignInsAndTokensOpenOnlyTheirOwnDoors(t *testing.T) {
 	o := officetest.New(t, officetest.Options{})
 	v, code := visitAs(t, o, officetest.Owner), strings.TrimPrefix(linkFor(t, o, officetest.Owner), "/login/")
 	assert.Equal(t, []any{"test admin"}, o.As(officetest.Owner).Must("tokens_list", nil).Each("items", "name"))
-	require.Len(t, v.cookies, 1)
+	require.True(t, v.signedIn())
+	require.Len(t, v.cookies, 2)
 	for _, c := range v.cookies {
 		for _, secret := range []string{c.Value, code} {
 			for _, path := range []string{"/api/v1/admin/me", "/api/v1/human/agents_list", "/mcp/human", "/mcp"} {
@@ -62,9 +63,12 @@ func TestSignInsAndTokensOpenOnlyTheirOwnDoors(t *testing.T) {
 				assert.Equal(t, http.StatusUnauthorized, v.send(r).Code, path)
 			}
 		}
-		for _, c.Value = range []string{code, o.Token("admin", officetest.Owner)} {
-			assert.False(t, v.signedIn())
+	}
+	for _, secret := range []string{code, o.Token("admin", officetest.Owner)} {
+		for _, c := range v.cookies {
+			c.Value = secret
 		}
+		assert.False(t, v.signedIn())
 	}
 }
 
@@ -140,5 +144,40 @@ func TestGuessingIsThrottledAndTellsNothing(t *testing.T) {
 		time.Sleep(time.Minute)
 		v.tryPassword(officetest.Member, password)
 		assert.True(t, v.signedIn())
+	})
+}
+
+func TestAStrangerLocksNobodyOut(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		o := officetest.New(t, officetest.Options{})
+		known, stranger := visitAs(t, o, officetest.Member), visitAs(t, o, officetest.Viewer)
+		known.setPassword("", password)
+		guess := func(email, peer, forwarded string) int {
+			r := stranger.request(http.MethodPost, "/login", url.Values{"email": {email}, "password": {"a wrong guess"}})
+			r.RemoteAddr = peer + ":4000"
+			r.Header.Set("X-Forwarded-For", forwarded)
+			return stranger.send(r).Code
+		}
+		const outside, proxy, client = "192.0.2.1", "127.0.0.1", "192.0.2.7"
+		for range 25 {
+			guess(officetest.Member, outside, "")
+			guess(officetest.Member, proxy, client)
+		}
+		assert.Equal(t, http.StatusTooManyRequests, guess("a@example.com", outside, "192.0.2.8"), "only a proxy names its client")
+		assert.Equal(t, http.StatusTooManyRequests, guess("a@example.com", proxy, "192.0.2.8, "+client))
+		assert.Equal(t, http.StatusForbidden, guess("a@example.com", proxy, "192.0.2.8"), "another client of the proxy")
+
+		require.Equal(t, http.StatusSeeOther, known.setPassword(password, "another password"))
+		known.post("/logout", nil)
+		require.False(t, known.signedIn())
+		known.tryPassword(officetest.Member, "another password")
+		assert.True(t, known.signedIn(), "at the stranger's own address")
+
+		known.post("/logout", nil)
+		for range 5 {
+			known.tryPassword(officetest.Member, "a wrong guess")
+		}
+		status, _ := known.tryPassword(officetest.Member, "another password")
+		assert.Equal(t, http.StatusTooManyRequests, status)
 	})
 }

@@ -64,7 +64,8 @@ func TestAClientThatTakesAnythingGetsThePages(t *testing.T) {
 func TestUnderAPathEverythingStaysThere(t *testing.T) {
 	o := officetest.New(t, officetest.Options{Config: officed.Config{URL: "https://office.example.com/a/b"}})
 	v := visitAs(t, o, officetest.Owner)
-	require.Len(t, v.cookies, 1)
+	require.True(t, v.signedIn())
+	require.Len(t, v.cookies, 2)
 	for _, c := range v.cookies {
 		assert.Equal(t, []any{"/a/b", true, true, http.SameSiteLaxMode}, []any{c.Path, c.Secure, c.HttpOnly, c.SameSite})
 	}

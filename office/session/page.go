@@ -79,8 +79,13 @@ func (v *View) position(p Page) (string, error) {
 }
 
 func (v *View) mac(p Page, position string) []byte {
+	return v.Sign(string(v.MyID()), p.Query, position)
+}
+
+// Sign returns a code for some texts that only this office can make.
+func (v *View) Sign(parts ...string) []byte {
 	h := hmac.New(sha256.New, v.store.self.CursorKey)
-	h.Write([]byte(table.Key(string(v.MyID()), p.Query, position)))
+	h.Write([]byte(table.Key(parts...)))
 	return h.Sum(nil)[:macSize]
 }
 

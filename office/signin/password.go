@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/subtle"
+	"encoding/hex"
 	"math"
 	"slices"
 	"strings"
@@ -58,17 +59,45 @@ func (d *Door) hash(ctx context.Context, p *password, text string) ([]byte, erro
 	}
 }
 
-// try checks one guess at a person's password. Only wrong guesses count
-// against the throttle.
-func (d *Door) try(ctx context.Context, email string, p *password, text string) (right bool, err error) {
-	if wait := d.byEmail.Take(email); wait > 0 {
-		return false, tooMany(wait)
+// allowance is the turns that a throttle has for one key.
+type allowance struct {
+	throttle *Throttle
+	key      string
+}
+
+// try checks one guess at a person's password. Only a wrong guess counts
+// against the allowances.
+func (d *Door) try(ctx context.Context, p *password, text string, from ...allowance) (right bool, err error) {
+	for _, a := range from {
+		if wait := a.throttle.Take(a.key); wait > 0 {
+			return false, tooMany(wait)
+		}
 	}
 	hash, err := d.hash(ctx, p, text)
 	if right = err == nil && subtle.ConstantTimeCompare(hash, p.Hash) == 1; right {
-		d.byEmail.refund(email)
+		for _, a := range from {
+			a.throttle.refund(a.key)
+		}
 	}
 	return right, err
+}
+
+// Mark returns what a signed-in browser keeps to be known by later, in an
+// [Attempt]. It opens nothing.
+func (d *Door) Mark(ctx context.Context, secret string) (mark string, err error) {
+	err = d.store.View(ctx, func(v *session.View) error {
+		_, person, ok := browser.lookup(v, secret)
+		if !ok {
+			return errSignedOut
+		}
+		mark = markOf(v, person.ID)
+		return nil
+	})
+	return mark, err
+}
+
+func markOf(v *session.View, id people.ID) string {
+	return hex.EncodeToString(v.Sign("signin.mark", string(id)))
 }
 
 func tooMany(wait time.Duration) error {
@@ -83,26 +112,28 @@ type Attempt struct {
 	Email, Password string
 	// Address is the network that it came from, and Label names the browser.
 	Address, Label string
+	// Mark is from [Door.Mark], if the browser has been signed in before.
+	Mark string
 }
 
 // ByPassword returns the secret of a browser. Its error never says whether the
 // email is known.
 func (d *Door) ByPassword(ctx context.Context, a Attempt) (secret string, err error) {
-	if wait := d.byAddress.Take(a.Address); wait > 0 {
-		return "", tooMany(wait)
-	}
 	refusal, email := time.After(refusalTime), strings.ToLower(strings.TrimSpace(a.Email))
-	stored := blank("")
+	stored, from := blank(""), []allowance{{d.byAddress, a.Address}, {d.byEmail, email}}
 	if err := d.store.View(ctx, func(v *session.View) error {
 		id, _ := people.FindID(v, people.Human, email)
 		if p, ok := passwords.Get(v, id); ok {
 			stored = p
 		}
+		if subtle.ConstantTimeCompare([]byte(a.Mark), []byte(markOf(v, id))) == 1 {
+			from = []allowance{{d.byAccount, string(id)}}
+		}
 		return nil
 	}); err != nil {
 		return "", err
 	}
-	right, err := d.try(ctx, email, stored, a.Password)
+	right, err := d.try(ctx, stored, a.Password, from...)
 	if err == nil && stored.Account != "" {
 		err = d.store.Update(ctx, "signin", func(tx *session.Tx) (err error) {
 			person, _ := people.Get(tx, stored.Account)
@@ -120,7 +151,6 @@ func (d *Door) ByPassword(ctx context.Context, a Attempt) (secret string, err er
 		<-refusal
 		return "", errPassword
 	}
-	d.byAddress.refund(a.Address)
 	return secret, nil
 }
 
@@ -157,7 +187,7 @@ func (d *Door) ChangePassword(v *session.View, current, next string) func(contex
 			return nil, fault.New(fault.Invalid, "password: must not be your email")
 		}
 		if state.NeedsCurrent {
-			if right, err := d.try(ctx, me.Handle, old, current); err != nil {
+			if right, err := d.try(ctx, old, current, allowance{d.byAccount, string(me.ID)}); err != nil {
 				return nil, err
 			} else if !right {
 				return nil, fault.New(fault.Invalid, "current: this is not your current password")

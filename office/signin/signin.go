@@ -74,15 +74,17 @@ type Door struct {
 	store *session.Store
 	use   *tokens.Usage
 	// hashing holds a slot for each password that is being hashed.
-	hashing            chan struct{}
-	byEmail, byAddress *Throttle
+	hashing chan struct{}
+	// Strangers' guesses count by email and by address. Those of a browser that
+	// has been its person's count by account alone, so no stranger can stop it.
+	byEmail, byAddress, byAccount *Throttle
 }
 
 // New returns the door of an office.
 func New(store *session.Store, use *tokens.Usage) *Door {
 	return &Door{
 		store: store, use: use, hashing: make(chan struct{}, mostHashing),
-		byEmail: NewThrottle(time.Minute, 5), byAddress: NewThrottle(6*time.Second, 20),
+		byEmail: NewThrottle(time.Minute, 5), byAddress: NewThrottle(6*time.Second, 20), byAccount: NewThrottle(time.Minute, 5),
 	}
 }
 
