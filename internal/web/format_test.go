@@ -33,6 +33,16 @@ func TestMarkdownShowsHTMLAsText(t *testing.T) {
 	assert.Contains(t, rendered, `<a href="https://example.org/p.png" rel="noreferrer nofollow">Image: plan</a>`)
 }
 
+func TestShortRowsOfAWideTableStaySmall(t *testing.T) {
+	table := func(columns, rows int) string {
+		rendered, err := markdown(strings.Repeat("|a", columns) + "\n" + strings.Repeat("|-", columns) + "\n" + strings.Repeat("b\n", rows))
+		require.NoError(t, err)
+		return string(rendered)
+	}
+	assert.Less(t, len(table(300, 3000)), 10_000)
+	assert.Contains(t, table(3, 2), "<td>b</td>")
+}
+
 func TestNoCostShowsAsNothing(t *testing.T) {
 	for amount, want := range map[money.USD]string{0: "$0.00", 1: "$0.0001", 4200: "$0.0042", 995_000: "$1.00", 1234 * money.Dollar: "$1,234.00"} {
 		assert.Equal(t, want, dollars(amount))

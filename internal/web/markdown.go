@@ -80,11 +80,24 @@ func tooIntricate(source string) bool {
 				marks++
 			}
 		}
-		if marks > maxMarkupPerBlock {
+		if marks > maxMarkupPerBlock || mostCells(block) > len(block) {
 			return true
 		}
 	}
 	return len(source) > maxMarkdownBytes
+}
+
+// mostCells bounds the cells of a table in a block. The parser pads each short
+// row to the head's width, so a small text could make millions.
+func mostCells(block string) int {
+	columns, rows := 0, 0
+	for line := range strings.Lines(block) {
+		if strings.Trim(line, "|-:> \t\r\n\v\f") == "" {
+			columns = max(columns, strings.Count(line, "|"))
+		}
+		rows++
+	}
+	return columns * rows
 }
 
 // markdown renders text that an agent or a person wrote.
