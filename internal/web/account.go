@@ -2,6 +2,7 @@ package web
 
 import (
 	"net/url"
+	"slices"
 	"strings"
 
 	"al.essio.dev/pkg/shellescape"
@@ -12,7 +13,9 @@ import (
 )
 
 type accountPage struct {
+	// Tokens start at the name in the query's cursor, and Next is the first name left out.
 	Tokens []admin.Token
+	Next   string
 	admin.SignIns
 	// Made is a token that was created a moment ago, and Command puts it to use.
 	Made    admin.NewToken
@@ -23,6 +26,11 @@ func (s *Site) accountRoutes() {
 	s.page("/account", "account", func(v *view) any {
 		v.Title = "Account"
 		p := accountPage{Tokens: read[admin.List[admin.Token]](v, "admin.tokens_list", nil).Items, SignIns: read[admin.SignIns](v, "admin.sign_ins_get", nil)}
+		from := strings.ToLower(v.Query("cursor"))
+		p.Tokens = slices.DeleteFunc(p.Tokens, func(t admin.Token) bool { return strings.ToLower(t.Name) < from })
+		if len(p.Tokens) > rowsPerPage {
+			p.Tokens, p.Next = p.Tokens[:rowsPerPage], p.Tokens[rowsPerPage].Name
+		}
 		if made, ok := v.Result.(admin.NewToken); ok {
 			p.Made, p.Command = made, s.connectCommand(made)
 		}

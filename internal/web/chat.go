@@ -38,7 +38,7 @@ type draft struct {
 
 type threadsPage struct {
 	Agent   human.Desk
-	Threads []admin.Chat
+	Threads admin.List[admin.Chat]
 	// Chat has no ID in a thread that is yet to start.
 	Chat conversation
 }
@@ -82,10 +82,10 @@ func addOthers(in args, fields url.Values) error {
 
 func loadThreads(v *view) any {
 	p := threadsPage{Agent: readAgent(v)}
-	p.Threads = read[admin.List[admin.Chat]](v, "admin.chat_list", args{"agent": p.Agent.Slug, "kind": chat.Direct, "limit": rowsPerPage}).Items
+	p.Threads = read[admin.List[admin.Chat]](v, "admin.chat_list", args{"agent": p.Agent.Slug, "kind": chat.Direct, "limit": rowsPerPage, "cursor": v.Query("threads")})
 	id := v.Query("thread")
-	if mine := slices.IndexFunc(p.Threads, func(c admin.Chat) bool { return c.Mine }); id == "" && mine >= 0 {
-		id = string(p.Threads[mine].ID)
+	if mine := slices.IndexFunc(p.Threads.Items, func(c admin.Chat) bool { return c.Mine }); id == "" && mine >= 0 {
+		id = string(p.Threads.Items[mine].ID)
 	}
 	if id != "" && id != "new" {
 		if p.Chat = readConversation(v, id); p.Chat.Agent != p.Agent.Slug {

@@ -55,7 +55,9 @@ func (r *renderer) funcs() template.FuncMap {
 		"words":    words,
 		"sentence": sentence,
 		"join":     strings.Join,
-		"markdown": markdown,
+		// fit cuts a text that can be long, if the page is too large. markdown does that too.
+		"fit":      func(s string) string { return r.fit(s) },
+		"markdown": func(s string) (template.HTML, error) { return markdown(r.fit(s)) },
 
 		"icon": icon,
 		// avatar takes a slug or an email, and perhaps a name. status is a badge in the color of its word.
@@ -64,7 +66,7 @@ func (r *renderer) funcs() template.FuncMap {
 		// meter takes what is spent and the budget.
 		"meter": meter,
 
-		"preview":      preview,
+		"preview":      func(s string) string { return r.preview(s) },
 		"callLines":    callLines,
 		"approvalKind": approvalKind,
 		"chatName":     func(c admin.Chat) string { return chatName(r.view, c) },

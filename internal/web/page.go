@@ -63,6 +63,7 @@ func (s *Site) servePage(w http.ResponseWriter, r *http.Request) {
 	if !acceptsHTML(r) || pattern == "" && !asksForHTML(r) || r.Method != http.MethodGet && r.Method != http.MethodHead {
 		tools.NotFoundHandler().ServeHTTP(w, r)
 	} else if caller, ok := s.enter(w, r); ok {
+		s.remember(w, r)
 		s.show(w, r, caller, r.URL.RequestURI(), nil, nil)
 	}
 }
@@ -134,15 +135,6 @@ func (v *view) load(p page) (data any, err error) {
 	v.Inbox, err = ask[admin.Inbox](v, "admin.inbox", args{"limit": 0})
 	v.err = own
 	return data, err
-}
-
-// shell renders a page within the sidebar and the banners.
-func (v *view) shell(name string, data any) (template.HTML, error) {
-	body, err := v.render(name, data)
-	if err != nil {
-		return "", err
-	}
-	return v.render("shell", body)
 }
 
 // document is what the template of that name is given.

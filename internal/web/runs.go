@@ -3,12 +3,13 @@ package web
 import (
 	"time"
 
-	"github.com/officed/officed/internal/text"
 	"github.com/officed/officed/ledger"
 	"github.com/officed/officed/office/runs"
 	"github.com/officed/officed/tools/admin"
 	"github.com/officed/officed/tools/human"
 )
+
+const eventsPerPage = 80
 
 type runsPage struct {
 	Agent human.Desk
@@ -33,7 +34,7 @@ func (s *Site) runRoutes() {
 		return runsPage{agent, readRuns(v, agent.Slug)}
 	})
 	s.page("/runs/{id}", "run", func(v *view) any {
-		p := runPage{RunDetail: read[human.RunDetail](v, "human.run_get", args{"id": v.Param("id"), "cursor": v.Query("cursor")})}
+		p := runPage{RunDetail: read[human.RunDetail](v, "human.run_get", args{"id": v.Param("id"), "limit": eventsPerPage, "cursor": v.Query("cursor")})}
 		p.Progress = readProgress(v, p.ID)
 		p.Desk, _ = try[human.Desk](v, "human.agent_get", args{"slug": p.Agent})
 		v.Title = "Run of " + p.Agent
@@ -58,6 +59,3 @@ func readProgress(v *view, id runs.ID) admin.RunProgress {
 	v.signals = append(v.signals, p.Changed)
 	return p
 }
-
-// preview is the start of a text, for one line.
-func preview(s string) string { return text.Cut(s, 120) }

@@ -45,6 +45,8 @@ type view struct {
 	topics []string
 	// signals are closed when something that has no topic changes.
 	signals []<-chan struct{}
+	// room is the most bytes of one text, or 0 for all. longest is the most that one took.
+	room, longest int
 }
 
 // args are the arguments of a call. Empty strings are left out.

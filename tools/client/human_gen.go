@@ -443,6 +443,8 @@ type HumanRunGetInput struct {
 	ID string `json:"id"`
 	// Wait up to this long for the run to end. (0 to 50)
 	WaitSeconds int `json:"wait_seconds,omitzero"`
+	// The most events to return. (1 to 200; default 200)
+	Limit int `json:"limit,omitzero"`
 	// The next_cursor of an earlier call, for more of a long timeline. (at most 512 characters)
 	Cursor string `json:"cursor,omitzero"`
 }

@@ -73,6 +73,7 @@ var runsList = kit.Tool[RunsInput, Runs]{
 type RunInput struct {
 	ID          runs.ID `json:"id" required:"true" max:"64" doc:"The run's id."`
 	WaitSeconds int     `json:"wait_seconds" min:"0" max:"50" doc:"Wait up to this long for the run to end."`
+	Limit       int     `json:"limit" default:"200" min:"1" max:"200" doc:"The most events to return."`
 	Cursor      string  `json:"cursor" max:"512" doc:"The next_cursor of an earlier call, for more of a long timeline."`
 }
 
@@ -92,10 +93,7 @@ type RunDetail struct {
 	Reply          string       `json:"reply" doc:"Empty until the run succeeds, and without run.transcript.read unless the thread is yours."`
 }
 
-const (
-	eventsPerPage  = 200
-	maxPromptShown = 48 << 10
-)
+const maxPromptShown = 48 << 10
 
 func runGet(o *office.Office) kit.Declaration {
 	return kit.Tool[RunInput, RunDetail]{
@@ -118,7 +116,7 @@ func runGet(o *office.Office) kit.Declaration {
 				out.Reply = runs.Reply(v, run.ID)
 			}
 			out.Events, out.NextCursor, err = session.Paginate(v,
-				session.Page{Query: table.Key("events", string(run.ID)), Limit: eventsPerPage, Cursor: in.Cursor},
+				session.Page{Query: table.Key("events", string(run.ID)), Limit: in.Limit, Cursor: in.Cursor},
 				func(after string) iter.Seq2[string, runs.Event] { return runs.Events(v, run.ID, after) },
 				func(e runs.Event) runs.Event {
 					if !private {
