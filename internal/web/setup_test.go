@@ -79,3 +79,14 @@ func TestModelsAreChosenOnThePages(t *testing.T) {
 	admin.does(page, page+"/model", "model", "")
 	assert.Nil(t, api.Must("list_agents", nil).At("items.0.model"))
 }
+
+func TestToolAccessIsTurnedOnAndOffInAnAgentsSettings(t *testing.T) {
+	address, settings := echoingServer(t)
+	o := officetest.New(t, officetest.Options{Files: map[string]string{"office.yaml": "name: Acme\n" + settings}})
+	api, admin := o.As(officetest.Admin), visitAs(t, o, officetest.Admin)
+	server := api.Must("add_custom_mcp_server", officetest.Args{"name": "crm", "url": address}).Text("serverId")
+	for _, enabled := range []bool{true, false} {
+		admin.does("/agents/ada/settings", "/connections/"+server+"/access")
+		assert.Equal(t, enabled, api.Must("list_connected_tools", officetest.Args{"agentId": "ada"}).At("items.0.enabled"))
+	}
+}
