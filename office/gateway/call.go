@@ -2,12 +2,12 @@ package gateway
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
 	"strings"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -83,10 +83,7 @@ func (c *Call) send(ctx context.Context, arguments jsontext.Value) (*link, *mcp.
 		}
 		pool.add(c.key, l)
 	}
-	x := exchangeIn(ctx)
-	x.status.Store(0)
-	x.sent.Store(true)
-	reply, err := l.session.CallTool(ctx, &mcp.CallToolParams{Name: c.tool, Arguments: arguments})
+	reply, err := l.session.CallTool(exchangeIn(ctx).sending(ctx), &mcp.CallToolParams{Name: c.tool, Arguments: arguments})
 	refusal, refused := errors.AsType[*jsonrpc.Error](err)
 	pool.release(c.key, l, err == nil || refused && refusal.Code == jsonrpc.CodeInvalidParams)
 	return l, reply, err
@@ -102,7 +99,7 @@ func (l *link) result(reply *mcp.CallToolResult) (out Result) {
 	}
 	out.Text = l.redact(strings.Join(parts, "\n"))
 	if reply.StructuredContent != nil && !jsontext.Value(out.Text).IsValid() {
-		data, _ := json.Marshal(reply.StructuredContent, json.Deterministic(true)) // it was decoded from JSON
+		data, _ := json.Marshal(reply.StructuredContent) // the SDK decoded it, and keeps its numbers as json.Number
 		out.Data = l.redactJSON(data)
 		if out.Data.Kind() != '{' || !out.Data.IsValid() || len(out.Text)+len(out.Data) > session.MaxPageBytes {
 			out.Text, out.Data = strings.TrimSpace(out.Text+"\n"+string(out.Data)), nil

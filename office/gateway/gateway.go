@@ -190,6 +190,9 @@ func (g *Gateway) Remove(tx *session.Tx, s *Server) {
 	servers.Delete(tx.Store, s.ID)
 	catalogs.Delete(tx.Store, s.ID)
 	g.box.Delete(tx.Store, sealedName(s.ID))
-	tx.Store.AfterCommit(func() { g.decoded.Delete(s.ID) })
+	tx.Store.AfterCommit(func() {
+		g.decoded.Delete(s.ID)
+		g.pool.forget(s.ID)
+	})
 	tx.Record("mcp_server.removed", s.Target(), nil)
 }

@@ -252,6 +252,25 @@ func TestAServerThatMisbehavesGetsAClearErrorAndIsUsedAgainAfterwards(t *testing
 	assert.Len(t, o.Entries("mcp_server.added"), 1)
 }
 
+func TestAStructuredResultKeepsItsNumbers(t *testing.T) {
+	o, u := connected(t)
+	u.tool("count", func(*mcp.CallToolRequest) *mcp.CallToolResult {
+		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: "One."}, &mcp.ImageContent{Data: []byte("x")}}, StructuredContent: args{"id": 1<<53 + 1}}
+	})
+	o.As(officetest.Admin).Must("mcp_server_refresh", args{"id": "crm"})
+	assert.Equal(t, `{"text":"One.\n[an image, a sound or a file, which the office does not pass on]","data":{"id":9007199254740993}}`, string(o.As("ext").Must("crm__count", nil).JSON))
+}
+
+func TestACallThatNeverLeftSaysSo(t *testing.T) {
+	o, u := connected(t)
+	u.Config.SetKeepAlivesEnabled(false)
+	o.As("ext").Must("crm__contacts_find", find)
+	require.NoError(t, u.Listener.Close())
+	refusal := o.As("ext").Refused(fault.Unavailable, "crm__contacts_find", find)
+	assert.Contains(t, refusal.Message, "could not be reached")
+	assert.Equal(t, fault.NotApplied, refusal.Outcome)
+}
+
 func TestALongResultIsCutAfterItIsRedacted(t *testing.T) {
 	o, u := connected(t)
 	u.tool("long", func(*mcp.CallToolRequest) *mcp.CallToolResult { return said(strings.Repeat(literal+" ", 20_000)) })

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"reflect"
+	"strings"
 	"sync"
 	"time"
 
@@ -85,7 +86,8 @@ func (l *link) explain(ctx context.Context, server string, err error) error {
 	case status >= http.StatusBadRequest:
 		cause = fault.New(fault.Unavailable, "it answered HTTP %d %s", status, http.StatusText(status)).Because("upstream_status")
 	default:
-		cause = fault.New(fault.Unavailable, "its answer is not a result: %q", l.quote(err.Error())).Because("upstream_protocol")
+		detail := strings.ReplaceAll(err.Error(), l.route.URL, server) // agents are not told its address
+		cause = fault.New(fault.Unavailable, "its answer is not a result: %q", l.quote(detail)).Because("upstream_protocol")
 	}
 	f := *cause
 	if f.Message = "the server " + server + " failed: " + f.Message; x.sent.Load() && !turnedAway {
@@ -152,6 +154,17 @@ func (p *pool) release(key linkKey, l *link, sound bool) {
 		l.idle.Reset(idleTime)
 	default:
 		p.evict(key)
+	}
+}
+
+// forget ends all sessions with a server.
+func (p *pool) forget(server ID) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for key := range p.links {
+		if key.server == server {
+			p.evict(key)
+		}
 	}
 }
 

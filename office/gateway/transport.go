@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/http/httptrace"
 	"net/netip"
 	"strings"
 	"sync/atomic"
@@ -35,10 +36,16 @@ var (
 // causes on, so they travel in the context.
 type exchange struct {
 	abort context.CancelCauseFunc
-	// status is that of the latest response, and sent is set once a call's own
-	// request may have left.
+	// status is that of the latest response to a POST.
 	status atomic.Int32
-	sent   atomic.Bool
+	// sent is set once a call's own request may have left.
+	sent atomic.Bool
+}
+
+// sending returns the context of a call's own request.
+func (x *exchange) sending(ctx context.Context) context.Context {
+	x.status.Store(0)
+	return httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { x.sent.Store(true) }})
 }
 
 type exchangeKey struct{}
@@ -104,7 +111,6 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	resp, err := t.Transport.RoundTrip(req)
 	if err != nil {
 		if cause := unreached(err); cause != nil {
-			x.sent.Store(false)
 			x.abort(cause)
 		}
 		return nil, err

@@ -37,7 +37,8 @@ func (j *Job) Briefing() string {
 		parts = append(parts, "# "+s.Heading+"\n\n"+strings.TrimSpace(s.Text))
 	}
 	today := time.Now().In(office.Location).Format("Monday, 2 January 2006")
-	return strings.Join(append(parts, fmt.Sprintf("Today is %s in the office's time zone, %s.", today, office.Location)), "\n\n")
+	parts = append(parts, fmt.Sprintf("Today is %s in the office's time zone, %s.", today, office.Location))
+	return j.store.Redactor.Text(strings.Join(parts, "\n\n"))
 }
 
 // The bounds of a recap: its latest steps, and the size of each.
