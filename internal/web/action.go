@@ -9,6 +9,7 @@ import (
 	"mime/multipart"
 	"net/http"
 	"net/url"
+	"path"
 	"regexp"
 	"strconv"
 	"strings"
@@ -67,7 +68,7 @@ func (s *Site) form(pattern string, a action) {
 		if err == nil {
 			result, err = s.call(r, caller, tool, in, file)
 		}
-		switch back := fields.Get("_page"); {
+		switch back := cmp.Or(fields.Get("_page"), s.pageAbove(r)); {
 		case err != nil:
 			s.show(w, r, caller, back, newFailedForm(s.explain(err), fields), nil)
 		case a.Show:
@@ -78,6 +79,18 @@ func (s *Site) form(pattern string, a action) {
 			s.redirect(w, cmp.Or(then, back))
 		}
 	})
+}
+
+// pageAbove returns the nearest page at or above the path of a form, for one
+// that does not say where it came from.
+func (s *Site) pageAbove(r *http.Request) string {
+	at := r.URL.Path
+	for ; at != "/"; at = path.Dir(at) {
+		if _, pattern := s.pages.Handler(&http.Request{Method: http.MethodGet, URL: &url.URL{Path: at}}); pattern != "" {
+			break
+		}
+	}
+	return (&url.URL{Path: at}).String()
 }
 
 func (a action) arguments(tool signature, v *view, fields url.Values, file *multipart.Part) (args, error) {

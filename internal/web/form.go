@@ -66,8 +66,12 @@ func (f form) With(name string, value any) form {
 	return f
 }
 
-// ID tells the form from the others on its page.
-func (f form) ID() string { return "f" + digest(fmt.Sprint(f.action, f.hidden)) }
+// ID tells the form from the others on its page. It outlasts a change of the
+// version that the form expects, and so does what has been typed.
+func (f form) ID() string {
+	lasting := slices.DeleteFunc(slices.Clone(f.hidden), func(h option) bool { return strings.HasPrefix(h.Label, "expected") })
+	return "f" + digest(fmt.Sprint(f.action, lasting))
+}
 
 // Failed reports whether this form was sent and refused.
 func (f form) Failed() bool { return f.r.failed != nil && f.r.failed.fields.Get("_form") == f.ID() }

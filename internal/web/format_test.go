@@ -43,6 +43,12 @@ func TestShortRowsOfAWideTableStaySmall(t *testing.T) {
 	assert.Contains(t, table(3, 2), "<td>b</td>")
 }
 
+func TestAFormStaysTheSameAsItsRecordChanges(t *testing.T) {
+	f := form{action: "/edit"}
+	assert.Equal(t, f.With("expectedVersion", 1).ID(), f.With("expectedVersion", 2).ID())
+	assert.NotEqual(t, f.With("version", 1).ID(), f.With("version", 2).ID())
+}
+
 func TestNoCostShowsAsNothing(t *testing.T) {
 	for amount, want := range map[money.USD]string{0: "$0.00", 1: "$0.0001", 4200: "$0.0042", 995_000: "$1.00", 1234 * money.Dollar: "$1,234.00"} {
 		assert.Equal(t, want, dollars(amount))

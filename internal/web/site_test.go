@@ -178,3 +178,9 @@ func TestEachItemOfTheSidebarOpensForWhoeverIsShownIt(t *testing.T) {
 		}
 	}
 }
+
+func TestAFormThatNamesNoPageAnswersWithTheNearest(t *testing.T) {
+	v := visitAs(t, officetest.New(t, officetest.Options{}), officetest.Owner)
+	assert.Regexp(t, "Bearer ofd_[0-9a-f]{48}", v.post("/account/tokens", url.Values{"name": {"laptop"}, "kind": {"human"}}).Body.String())
+	assert.Equal(t, "/agents/ada", v.post("/agents/ada/pause", nil).Header().Get("Location"))
+}
