@@ -22,6 +22,9 @@ func Reseal(tx *ledger.Tx, after string, reseal func(name string, sealed []byte)
 		if len(op.Sealed) > 0 {
 			op.Sealed = reseal("result/"+op.key(), op.Sealed)
 		}
+		if op.Stream != nil {
+			op.Stream.Sealed = reseal("stream/"+op.key(), op.Stream.Sealed)
+		}
 		operations.Put(tx, op)
 	}
 	return next
