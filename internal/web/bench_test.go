@@ -36,6 +36,8 @@ var benchedPages = strings.Fields(`/ /inbox /agents /agents?q=a1 /agents/a0 /age
 	/mail /mail/new /mail/$thread /files /files?q=report /files/$file
 	/people /people/roles /people/new /people/d0@example.com?can=agent.chat&on=a0 /invitations /invitations/agent
 	/settings /settings/budgets /settings/notices /settings/policy /settings/policy/office.yaml /settings/feedback
+	/tasks /tasks?status=todo /tasks?search=report /tasks/new /tasks/$task /settings/tasks /memory /memory/new /memory/$memory
+	/agents/a0/settings /schedules /schedules/new /schedules/$job /secrets /connections
 	/ledger /ledger?target=a0 /ledger/2`)
 
 var benchedViewers = []string{officetest.Owner, departmentMember}
@@ -167,6 +169,10 @@ func (c crowd) addRecords(n int) {
 		c.ids["file"] = owner.Must("files_text", args{"name": title, "text": "All is well."}).Text("id")
 		c.ids["thread"] = ext.Must("mail_send", args{"to": benchedViewers, "subject": title, "body": "All is well."}).Text("threadId")
 		owner.Must("mail_send", args{"to": "a0", "subject": title, "body": "How is it going?"})
+		c.ids["task"] = owner.Must("create_task", args{"title": title, "agentId": "a0"}).Text("taskId")
+		c.ids["memory"] = owner.Must("create_memory", args{"title": title, "content": "All is well.", "activate": true}).Text("memoryId")
+		c.ids["job"] = owner.Must("create_scheduled_job", args{"agentId": "a0", "prompt": title, "cron": "@yearly"}).Text("jobId")
+		owner.Must("set_workspace_secret", args{"name": fmt.Sprint("URL_", i), "value": fmt.Sprint("not-for-pages-", i)})
 		if i < 10 { // an agent's allowances are small
 			c.ids["approval"] = ext.Must("approval_request", args{"title": title}).Text("approvalId")
 			ext.Must("feedback_send", args{"message": title})

@@ -14,6 +14,7 @@ import (
 	"github.com/officed/officed/tools/admin"
 	"github.com/officed/officed/tools/board"
 	"github.com/officed/officed/tools/human"
+	"github.com/officed/officed/tools/platform"
 )
 
 const (
@@ -39,6 +40,9 @@ func (s *Site) taskRoutes() {
 		return "", "Your comment is posted." + notWoken(out.(board.TaskChanged))
 	}})
 	s.form("/tasks/{task_id}/evidence/{evidence_id}/remove", action{Tool: "admin.task_evidence_remove", Done: "The file is removed from the task."})
+	s.page("/settings/tasks", "settings-tasks", loadTaskSettings)
+	s.form("/settings/tasks/grants", action{Tool: "platform.update_management_grant", Done: "The grants of {name} are saved.", Adjust: grantHolder})
+	s.form("/settings/tasks/guardrail", action{Tool: "platform.set_workspace_cost_guardrail", Done: "The guardrail is saved."})
 	s.download("/tasks/{task_id}/evidence/{evidence_id}", "admin.task_evidence_download")
 }
 
@@ -56,6 +60,29 @@ func criteriaByLine(in args, fields url.Values) error {
 		in[name] = slices.DeleteFunc(strings.Split(fields.Get(name), "\n"), func(line string) bool { return strings.TrimSpace(line) == "" })
 	}
 	return nil
+}
+
+// grantHolder takes one field for an agent's handle or a person's email.
+func grantHolder(in args, fields url.Values) error {
+	if holder := strings.TrimSpace(fields.Get("_holder")); strings.Contains(holder, "@") {
+		in["member"] = holder
+	} else {
+		in["agentId"] = holder
+	}
+	return nil
+}
+
+type taskSettingsPage struct {
+	Guardrail tasks.Guardrail
+	Grants    platform.List[platform.ManagementGrant]
+}
+
+func loadTaskSettings(v *view) any {
+	v.Title = "Task settings"
+	return taskSettingsPage{
+		read[platform.Settings](v, "platform.get_workspace_settings", nil).CostGuardrail,
+		read[platform.List[platform.ManagementGrant]](v, "platform.list_management_grants", args{"limit": rowsPerPage, "cursor": v.Query("cursor")}),
+	}
 }
 
 // taskChoices are what the forms of tasks offer.

@@ -100,7 +100,7 @@ var permissions = []Permission{
 	allow(MemoryWrite, "Write drafts of shared memory", Member),
 	allow(TasksRead, "See an agent's tasks", Member),
 	allow(TasksWrite, "Create, change, move and comment on an agent's tasks", Member),
-	allow(TasksReview, "Accept tasks that others created, and remove evidence", Lead),
+	allow(TasksReview, "Be asked to review tasks that others created, and remove evidence", Lead),
 	allow(RunTranscriptRead, "Read an agent's transcripts, mail, vault and chats", Lead),
 	allow(RunKill, "Stop a run", Lead),
 	allow(AgentPause, "Pause and resume an agent", Lead),

@@ -9,5 +9,5 @@ func Expect(expectedVersion *int, current int) error {
 		return nil
 	}
 	return fault.New(fault.Conflict, "it changed after you read it, and is now at version %d (expectedVersion was %d)", current, *expectedVersion).
-		Advise("Read it again, and decide whether your change still applies.")
+		Advise("Read it again, and decide whether your change still applies.").Because("version")
 }

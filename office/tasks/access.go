@@ -71,32 +71,33 @@ func mayDirect(v *session.View, id people.ID) error {
 	return nil
 }
 
-// MayAccept says whether an actor who may change a task may also make it done.
-func MayAccept(v *session.View, t *Task) error {
-	me := v.MyID()
+// workedOn reports whether a task is, or ever was, an agent's own work.
+func workedOn(v *session.View, agent people.ID, t *Task) bool {
+	return t.Home == agent || workers.Get(v, t.workerKey(agent)) != 0
+}
+
+// mayAccept says whether the acting agent may make a task done.
+func mayAccept(v *session.View, t *Task) error {
 	switch {
-	case v.IsAgent() && (t.Home == me || workers.Get(v, t.workerKey(me)) != 0):
+	case workedOn(v, v.Me.ID, t):
 		return fault.New(fault.Forbidden, "status: nobody accepts their own work").
 			Advise("Move the task to in_review. Someone else accepts it.").Because("own_work")
-	case holds(v, WorkTransition), holds(v, ReviewDecide) && (t.Status == InReview || !v.IsAgent()):
-		return nil
-	case v.IsAgent():
-		return fault.New(fault.Forbidden, "status: accepting a peer's work takes the grant %s, or %s once it is in review", WorkTransition, ReviewDecide).
-			Advise("Leave it to a person, or ask an admin for the grant.").Because("grant")
-	case t.Creator == me, v.Can(policy.TasksReview, Scope(v, t)):
+	case holds(v, WorkTransition), holds(v, ReviewDecide) && t.Status == InReview:
 		return nil
 	}
-	return fault.New(fault.Forbidden, "status: accepting a task that someone else created takes %s (the role %s), or the grant %s or %s",
-		policy.TasksReview, policy.Lead, ReviewDecide, WorkTransition).Because("grant")
+	return fault.New(fault.Forbidden, "status: accepting a peer's work takes the grant %s, or %s once it is in review", WorkTransition, ReviewDecide).
+		Advise("Leave it to a person, or ask an admin for the grant.").Because("grant")
 }
 
 // mayMove says whether the actor may move a task, as it was, to a status.
 func mayMove(v *session.View, t *Task, to Status) error {
 	me := v.MyID()
 	switch {
+	case !v.IsAgent():
+		return nil
 	case to == Done:
-		return MayAccept(v, t)
-	case !v.IsAgent(), t.Creator == me && t.Status != Done, holds(v, WorkTransition):
+		return mayAccept(v, t)
+	case t.Creator == me && t.Status != Done, holds(v, WorkTransition):
 		return nil
 	case t.Assignee == me && !t.Status.Closed() && to != Cancelled:
 		return nil

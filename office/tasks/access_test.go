@@ -91,7 +91,7 @@ func TestEachGrantHasItsEffectUntilItIsWithdrawn(t *testing.T) {
 	})
 }
 
-func TestAPersonAcceptsAsCreatorLeadOrGranteeAndTheInboxAgrees(t *testing.T) {
+func TestAnyMemberAcceptsAndTheCreatorLeadOrGranteeIsAsked(t *testing.T) {
 	play(t, func(t *testing.T, s *stage) {
 		inbox := func(who string) []any {
 			out := s.As(who).Must("inbox", nil)
@@ -108,7 +108,7 @@ func TestAPersonAcceptsAsCreatorLeadOrGranteeAndTheInboxAgrees(t *testing.T) {
 		assert.Empty(t, inbox(officetest.Viewer))
 
 		s.As(member).Must("move_task", to(own, "done"))
-		assert.Contains(t, s.As(member).Refused(tools.Forbidden, "move_task", to(sales, "done")).Message, "REVIEW_DECIDE")
+		s.As(member).Must("move_task", to(s.create("Another's", "far", args{"status": "in_review"}), "done"))
 		for _, who := range []string{member, lead} {
 			s.As(owner).Must("update_management_grant", args{"member": who, "authority": "REVIEW_DECIDE", "granted": true})
 		}

@@ -6,7 +6,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/officed/officed/internal/fault"
 	"github.com/officed/officed/internal/table"
 	"github.com/officed/officed/office/files"
 	"github.com/officed/officed/office/people"
@@ -17,7 +16,7 @@ import (
 // and a pointer to an empty value clears it.
 type Change struct {
 	// ExpectedVersion, if set, must be the task's.
-	ExpectedVersion int
+	ExpectedVersion *int
 
 	Title, Description, Due, Link *string
 	Criteria, Labels              *[]string
@@ -57,8 +56,8 @@ func (b *Board) Create(tx *session.Tx, c Change) (Outcome, error) {
 // Update changes a task, and wakes its assignee at most once. The caller has
 // checked the actor's permission on the task's [Scope].
 func (b *Board) Update(tx *session.Tx, t *Task, c Change) (Outcome, error) {
-	if c.ExpectedVersion != 0 && c.ExpectedVersion != t.Version {
-		return Outcome{}, fault.New(fault.Conflict, "the task has changed since you read it, and is now at version %d", t.Version).Because("version")
+	if err := session.Expect(c.ExpectedVersion, t.Version); err != nil {
+		return Outcome{}, err
 	}
 	tx.Pin("the version of "+t.Target(), strconv.Itoa(t.Version))
 	return b.apply(tx, t, c)
@@ -100,6 +99,8 @@ func (b *Board) apply(tx *session.Tx, was *Task, c Change) (Outcome, error) {
 	}
 	if e.task.Status.Closed() && !was.Status.Closed() {
 		err = b.release(tx, e.task)
+	} else if e.moved() && e.task.Status == InReview {
+		err = b.askReview(tx, e.task, comment)
 	}
 	return out, err
 }

@@ -117,7 +117,8 @@ func Tallies(v *session.View, since string) map[string]Tally {
 	return byDay
 }
 
-// ToReview returns how many tasks in review a person may accept, and the newest of them.
+// ToReview returns how many tasks in review a person is asked to accept, and the
+// newest of them: those that they created, or all in reach of a lead or a grant.
 func ToReview(v *session.View, limit int) (count int, newest []*Task) {
 	homes := func(p perms.Permission) []people.ID {
 		ids := v.Owners(p, "")

@@ -14,8 +14,8 @@ import (
 	"github.com/officed/officed/perms"
 )
 
-// Authority is a right over others' tasks. It never reaches its holder's own
-// work, nor takes a person beyond the scope of their roles.
+// Authority is an agent's right over others' tasks, and never reaches its own
+// work. A person who holds one is asked to review all that their roles reach.
 type Authority string
 
 const (
@@ -44,6 +44,23 @@ func holds(v *session.View, a Authority) bool { return grants.Has(v, grantKey(v.
 // Grants yields the grants in force, behind a position.
 func Grants(r ledger.Reader, after string) iter.Seq2[string, *Grant] {
 	return grants.Scan(r, table.Under("").From(after))
+}
+
+// reviewerOf returns the agent to wake for submitted work: the first holder of
+// [ReviewDecide], or else of [WorkTransition], that could accept it now.
+func reviewerOf(v *session.View, t *Task) (reviewer session.Agent, found bool) {
+	for _, g := range Grants(v, "") {
+		agent, ok := v.AgentByID(g.Account)
+		if !ok || g.Account == v.MyID() || agent.Status() == session.Paused || workedOn(v, g.Account, t) || mayDirect(v, g.Account) != nil {
+			continue
+		}
+		if g.Authority == ReviewDecide {
+			return agent, true
+		} else if !found {
+			reviewer, found = agent, true
+		}
+	}
+	return reviewer, found
 }
 
 // SetGrant issues or withdraws a grant, and reports whether that changed

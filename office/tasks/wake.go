@@ -58,10 +58,20 @@ func (b *Board) wake(tx *session.Tx, t *Task, news []string, c *Comment) (Wake, 
 	if !ok || t.Assignee == tx.MyID() {
 		return Wake{}, nil
 	}
-	w := runs.Wake{
-		Agent: agent, Thread: t.Thread(), Cause: runs.Cause{Kind: Kind, Ref: string(t.ID), By: tx.MyID()},
-		Text: telling(tx.View, t, news, c), Owed: tx.Me == nil,
+	return b.tell(tx, agent, t, c, telling(tx.View, t, news, c, guidance[t.Status]))
+}
+
+// askReview wakes one agent that may accept submitted work, if there is any.
+func (b *Board) askReview(tx *session.Tx, t *Task, c *Comment) (err error) {
+	const advice = "check the work against its criteria; with tasks_update, move it to done, or to in_progress with a comment that says what is missing"
+	if reviewer, ok := reviewerOf(tx.View, t); ok {
+		_, err = b.tell(tx, reviewer, t, c, telling(tx.View, t, []string{"submitted for your review"}, c, advice))
 	}
+	return err
+}
+
+func (b *Board) tell(tx *session.Tx, agent session.Agent, t *Task, c *Comment, words string) (Wake, error) {
+	w := runs.Wake{Agent: agent, Thread: t.Thread(), Cause: runs.Cause{Kind: Kind, Ref: string(t.ID), By: tx.MyID()}, Text: words, Owed: tx.Me == nil}
 	if c != nil {
 		w.Cause.Ref = string(c.ID)
 	}
@@ -91,9 +101,9 @@ var guidance = map[Status]string{
 	Cancelled:  "stop work on it",
 }
 
-// telling is what the assignee reads. It names no other task, since those who
+// telling is what a woken agent reads. It names no other task, since those who
 // read the transcript may not be allowed to know of it.
-func telling(v *session.View, t *Task, news []string, c *Comment) string {
+func telling(v *session.View, t *Task, news []string, c *Comment, advice string) string {
 	head := fmt.Sprintf("[task | taskId: %s | title: %q | status: %s | priority: %s", t.ID, t.Title, t.Status, t.Priority)
 	if t.Due != "" {
 		head += " | due: " + t.Due
@@ -128,7 +138,7 @@ func telling(v *session.View, t *Task, news []string, c *Comment) string {
 			lines = append(lines, "[evidence was attached: tasks_read lists it]")
 		}
 	}
-	return strings.Join(append(lines, "["+guidance[t.Status]+" | your reply becomes a comment on the task]"), "\n")
+	return strings.Join(append(lines, "["+advice+" | your reply becomes a comment on the task]"), "\n")
 }
 
 // channel puts what runs answer into the discussion.

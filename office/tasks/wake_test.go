@@ -63,6 +63,37 @@ func TestEachCauseWakesTheAssigneeOnce(t *testing.T) {
 	})
 }
 
+func TestSubmittedWorkWakesOnePeerThatMayAcceptIt(t *testing.T) {
+	play(t, func(t *testing.T, s *stage) {
+		submit := func() string {
+			id := s.create("Ship it", "ext", args{"acceptanceCriteria": []string{"Tests pass"}})
+			s.As(owner).Must("update_task", args{"taskId": id, "status": "in_review", "comment": "Ready."})
+			return id
+		}
+		submit()
+		assert.Empty(t, s.heard("ada"), "nobody holds a grant")
+
+		s.grant("ext", "REVIEW_DECIDE", true)
+		s.grant("ada", "WORK_TRANSITION", true)
+		id := submit()
+		s.As(owner).Must("update_task", args{"taskId": id, "priority": "high", "comment": "Still ready."})
+		told := s.heard("ada")
+		require.Len(t, told, 1, "the assignee's own grant is passed over")
+		for _, part := range []string{"[submitted for your review]", "> Tests pass", "> Ready.", "move it to done"} {
+			assert.Contains(t, told[0], part)
+		}
+
+		s.grant("bo", "REVIEW_DECIDE", true)
+		submit()
+		assert.Len(t, s.heard("bo"), 1)
+		assert.Empty(t, s.heard("ada"))
+
+		s.As(lead).Must("move_task", to(s.create("Near", "ext"), "in_review"))
+		assert.Empty(t, s.heard("bo"), "the lead could not wake an agent of sales")
+		assert.Len(t, s.heard("ada"), 1)
+	})
+}
+
 func TestARunsReplyIsACommentAndItsSuccessIsNotAcceptance(t *testing.T) {
 	play(t, func(t *testing.T, s *stage) {
 		s.script = func(context.Context, *runs.Job) (string, error) { return "All done!", nil }

@@ -38,7 +38,6 @@ type WholeTask struct {
 	LiveRun  runs.ID          `json:"live_run,omitzero" doc:"The assignee's queued or running run on it."`
 	// What the caller may do with it.
 	MayChange bool `json:"may_change"`
-	MayAccept bool `json:"may_accept"`
 	MayRemove bool `json:"may_remove_evidence"`
 }
 
@@ -51,10 +50,9 @@ var taskGet = kit.Tool[TaskGetInput, WholeTask]{
 	Read: func(v *kit.View, in *TaskGetInput) (WholeTask, error) {
 		t := board.Found(v, in.TaskID)
 		detail, err := board.Detail(v, t, "", in.Cursor, board.Bounds{Contract: math.MaxInt, Comment: math.MaxInt, Items: in.Limit, Others: tasks.MaxEvidence})
-		mayChange := v.Can(policy.TasksWrite, tasks.Scope(v, t))
 		return WholeTask{
 			Task: detail, Criteria: tasks.BriefOf(v, t).Criteria, LiveRun: runs.LiveIn(v, t.Assignee, t.Thread()),
-			MayChange: mayChange, MayAccept: mayChange && tasks.MayAccept(v, t) == nil, MayRemove: v.Can(policy.TasksReview, tasks.Scope(v, t)),
+			MayChange: v.Can(policy.TasksWrite, tasks.Scope(v, t)), MayRemove: v.Can(policy.TasksReview, tasks.Scope(v, t)),
 		}, err
 	},
 }

@@ -42,9 +42,7 @@ type TaskChange struct {
 }
 
 func (in *TaskChange) apply(b *tasks.Board, tx *kit.Tx, c tasks.Change) (TaskChanged, error) {
-	if c.Comment = in.Comment; in.ExpectedVersion != nil {
-		c.ExpectedVersion = *in.ExpectedVersion
-	}
+	c.Comment, c.ExpectedVersion = in.Comment, in.ExpectedVersion
 	out, err := b.Update(tx, Found(tx.View, in.TaskID), c)
 	return changed(tx, out, err)
 }

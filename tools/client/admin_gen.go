@@ -3236,7 +3236,6 @@ type AdminWholeTask struct {
 	// The assignee's queued or running run on it.
 	LiveRun           string `json:"live_run,omitzero"`
 	MayChange         bool   `json:"may_change"`
-	MayAccept         bool   `json:"may_accept"`
 	MayRemoveEvidence bool   `json:"may_remove_evidence"`
 }
 

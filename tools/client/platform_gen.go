@@ -188,7 +188,7 @@ func (t PlatformTools) ListTasks(ctx context.Context, in PlatformListTasksInput)
 	return invoke[PlatformBoardTaskList](ctx, t.c, Request{Table: "platform", Tool: "list_tasks", Args: in, Read: true})
 }
 
-// MoveTask calls move_task. Moves a task to the top of another column, or beside another task. A new status wakes the assignee. done accepts the work, which takes the task's creator, a lead or a management grant.
+// MoveTask calls move_task. Moves a task to the top of another column, or beside another task. A new status wakes the assignee. done accepts the work.
 //
 // Requires: tasks.write
 func (t PlatformTools) MoveTask(ctx context.Context, in PlatformMoveTaskInput) (PlatformBoardTaskChanged, error) {
@@ -307,7 +307,7 @@ func (t PlatformTools) SetWorkspaceSecret(ctx context.Context, in PlatformSetWor
 	return invoke[PlatformSecret](ctx, t.c, Request{Table: "platform", Tool: "set_workspace_secret", Args: in})
 }
 
-// UpdateManagementGrant calls update_management_grant. Lets an employee or a member accept their peers' work, or ends that. No grant lets anyone accept their own.
+// UpdateManagementGrant calls update_management_grant. Lets an employee accept its peers' work, and never its own, or ends that. Submitted work wakes one such employee, and is in the inbox of each member with a grant.
 //
 // Requires: config.manage
 func (t PlatformTools) UpdateManagementGrant(ctx context.Context, in PlatformUpdateManagementGrantInput) (PlatformGrantUpdated, error) {

@@ -86,7 +86,7 @@ type GrantUpdated struct {
 var updateManagementGrant = kit.Tool[GrantInput, GrantUpdated]{
 	Name:        "update_management_grant",
 	Title:       "Issue or withdraw a grant",
-	Description: "Lets an employee or a member accept their peers' work, or ends that. No grant lets anyone accept their own.",
+	Description: "Lets an employee accept its peers' work, and never its own, or ends that. Submitted work wakes one such employee, and is in the inbox of each member with a grant.",
 	Permission:  policy.ConfigManage,
 	Scope:       scopeWrite,
 	Idempotent:  true,

@@ -62,7 +62,7 @@ func taskTools(o *office.Office) []kit.Declaration {
 			Name:  "move_task",
 			Title: "Move a task",
 			Description: "Moves a task to the top of another column, or beside another task. A new status wakes the assignee. " +
-				"done accepts the work, which takes the task's creator, a lead or a management grant.",
+				"done accepts the work.",
 			Permission: policy.TasksWrite,
 			Scope:      scopeWrite,
 			Target:     board.OnTask[board.TaskMoveInput](),

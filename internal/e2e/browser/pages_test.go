@@ -86,6 +86,7 @@ var pages = []struct{ name, path string }{
 	{"invite-agent", "/invitations/agent"},
 	{"settings", "/settings"},
 	{"settings-budgets", "/settings/budgets"},
+	{"settings-tasks", "/settings/tasks"},
 	{"settings-notices", "/settings/notices"},
 	{"settings-policy", "/settings/policy"},
 	{"settings-file", "/settings/policy/office.yaml"},
