@@ -101,9 +101,8 @@ func TestAnOperatorSetsAnEmployeeToWorkThroughAnMCPClient(t *testing.T) {
 		assert.Contains(t, asked.System, "Chase the oldest invoice first.")
 		assert.Contains(t, asked.Tools, "crm__overdue")
 		assert.NotContains(t, string(asked.Body), crmSecret)
-		waiting := operator.Call("list_tasks", args{"agentId": zoe, "status": "in_review"}).Get("items").Array()
+		waiting := operator.Call("list_tasks", args{"agentId": zoe, "status": "in_review"}).Get(fmt.Sprintf("items.#(title==%q)#", title)).Array()
 		require.Len(t, waiting, 1, asked.Last().Text)
-		assert.Equal(t, title, waiting[0].Get("title").String())
 		id = waiting[0].Get("taskId").String()
 		assert.Contains(t, operator.Call("read_task", args{"taskId": id}).Get("comments").Raw, "Invoice 1042 is overdue.")
 		return id
@@ -115,11 +114,12 @@ func TestAnOperatorSetsAnEmployeeToWorkThroughAnMCPClient(t *testing.T) {
 	if os.Getenv("OFFICED_FULL") != "" { // It waits for the clock, up to a minute.
 		job["cron"] = "* * * * *"
 	}
-	assert.Equal(t, "done", operator.Call("move_task", args{"taskId": first, "status": "done"}).Get("status").String())
 	if made := operator.Call("create_scheduled_job", job); os.Getenv("OFFICED_FULL") == "" {
 		operator.Call("run_scheduled_job", args{"jobId": made.Get("jobId").String()})
 	}
 	submitted("Chase invoices again")
+	// Accepting wakes the employee too, so it comes last.
+	assert.Equal(t, "done", operator.Call("move_task", args{"taskId": first, "status": "done"}).Get("status").String())
 	assert.Contains(t, officed.Run("ledger", "verify"), "OK")
 	assert.NotRegexp(t, crmSecret+"|"+modeltest.Key, officed.Run("ledger", "export"))
 }
