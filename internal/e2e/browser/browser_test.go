@@ -18,21 +18,23 @@ import (
 	"github.com/officed/officed/internal/e2e/daemon"
 )
 
-// patience bounds each step.
-const patience = 30 * time.Second
+// patience bounds each step. Only a failure waits for it, so it suits the slowest machine.
+const patience = 90 * time.Second
 
 // browser is one Chromium with its own cookies, pointed at one office.
 type browser struct {
 	t   *testing.T
 	ctx context.Context
 	url string
+	// home is the folder that holds node_modules.
+	home string
 }
 
 // launch starts a browser that can reach only loopback. The test fails if a
 // page's script throws, or breaks the content security policy.
 func launch(t *testing.T, url string) *browser {
 	t.Helper()
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.NoSandbox,
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.NoSandbox, chromedp.WSURLReadTimeout(patience),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.Flag("no-proxy-server", true))
 	allocator, stop := chromedp.NewExecAllocator(context.Background(), options...)
 	ctx, _ := chromedp.NewContext(allocator)
@@ -50,13 +52,13 @@ func launch(t *testing.T, url string) *browser {
 		stop()
 		<-heard
 	})
-	b := &browser{t, ctx, url}
+	b := &browser{t, ctx, url, daemon.Home(t)}
 	b.look(wide, "light")
 	return b
 }
 
 // in returns the browser for a subtest.
-func (b *browser) in(t *testing.T) *browser { return &browser{t, b.ctx, b.url} }
+func (b *browser) in(t *testing.T) *browser { return &browser{t, b.ctx, b.url, b.home} }
 
 func run[T any](b *browser, action chromedp.Action[T]) (T, error) {
 	ctx, cancel := context.WithTimeout(b.ctx, patience)
@@ -90,6 +92,16 @@ func (b *browser) open(path string) int {
 	return int(must(b, "opening "+path, chromedp.NavigateResponse(b.url+path)).Status)
 }
 
+// source returns the status and the HTML of a path, without showing it.
+func (b *browser) source(path string) (int, string) {
+	b.t.Helper()
+	got := eval[struct {
+		Status int    `json:"status"`
+		HTML   string `json:"html"`
+	}](b, `fetch(`+quote(b.url+path)+`, {headers: {Accept: "text/html"}}).then(async r => ({status: r.status, html: await r.text()}))`)
+	return got.Status, got.HTML
+}
+
 // follow signs in by a link.
 func (b *browser) follow(link string) {
 	b.t.Helper()
@@ -101,7 +113,7 @@ func (b *browser) follow(link string) {
 // until waits for a script to be true, in this document or one that replaces it.
 func (b *browser) until(script string) {
 	b.t.Helper()
-	poll := chromedp.Poll[bool]("document.readyState === 'complete' && !!("+script+")", chromedp.WithPollingInterval(20*time.Millisecond))
+	poll := chromedp.Poll[bool]("document.readyState === 'complete' && !!("+script+")", chromedp.WithPollingInterval(20*time.Millisecond), chromedp.WithPollingTimeout(patience))
 	for range 3 {
 		if _, err := run(b, poll); err == nil {
 			return
@@ -139,7 +151,7 @@ func (b *browser) press(text string) {
 	find := `["dialog[open]", "main", "body"].flatMap(within => [...document.querySelectorAll(within + " :is(button, a, summary, label)")])
 		.find(el => el.checkVisibility() && (el.getAttribute("aria-label") ?? el.innerText).trim().split("\n")[0] === ` + quote(text) + `)`
 	b.until(find)
-	at := eval[[2]float64](b, `(el => { el.scrollIntoView({block: "center"}); const r = el.getClientRects()[0]; return [r.x + r.width/2, r.y + r.height/2] })(`+find+`)`)
+	at := eval[[2]float64](b, `(el => { document.querySelector(".toast")?.remove(); el.scrollIntoView({block: "center"}); const r = el.getClientRects()[0]; return [r.x + r.width/2, r.y + r.height/2] })(`+find+`)`)
 	must(b, "pressing "+text, chromedp.MouseClickXY(at[0], at[1]))
 }
 
@@ -174,27 +186,35 @@ func (b *browser) look(s screen, scheme string) {
 	require.NoError(b.t, err)
 }
 
-const axeRun = `axe.run({resultTypes: ["violations"]}).then(r => r.violations.filter(v => ["serious", "critical"].includes(v.impact))
-	.flatMap(v => v.nodes.map(n => v.id + ": " + n.html.slice(0, 200) + " " + n.failureSummary)))`
+// violations runs axe-core's rules, or only some.
+func (b *browser) violations(only ...string) []string {
+	b.t.Helper()
+	return eval[[]string](b, `(only => axe.run({resultTypes: ["violations"], selectors: false, preload: false, ...only && {runOnly: only.split(",")}}))(`+quote(strings.Join(only, ","))+`)
+	.then(r => r.violations.filter(v => ["serious", "critical"].includes(v.impact)).flatMap(v => v.nodes.map(n => v.id + ": " + n.html.slice(0, 200) + " " + n.failureSummary)))`)
+}
 
-// inspect holds the page to axe-core and to the window's width, wide and light
-// and then narrow and dark, and saves it under a name if screenshots are wanted.
+// inspect holds the page to axe-core and to the window's width: narrow and dark
+// for the rules that those bear on, then wide and light for all. It saves the
+// page under a name if screenshots are wanted.
 func (b *browser) inspect(name string) {
 	b.t.Helper()
-	axe, err := os.ReadFile(filepath.Join(daemon.Home(b.t), "node_modules", "axe-core", "axe.min.js"))
+	axe, err := os.ReadFile(filepath.Join(b.home, "node_modules", "axe-core", "axe.min.js"))
 	require.NoError(b.t, err)
 	eval[bool](b, string(axe)+";true")
-	folder := os.Getenv("OFFICED_SCREENSHOTS")
-	for _, s := range []screen{narrow, wide} {
-		for _, scheme := range []string{"dark", "light"} {
-			b.look(s, scheme)
-			if folder != "" {
+	check := func(s screen, scheme string, rules ...string) {
+		b.t.Helper()
+		b.look(s, scheme)
+		assert.Empty(b.t, b.violations(rules...), "%s, %s", name, s.name)
+		assert.LessOrEqual(b.t, eval[int64](b, "document.documentElement.scrollWidth"), s.width, "%s scrolls sideways", name)
+	}
+	check(narrow, "dark", "color-contrast", "link-in-text-block", "scrollable-region-focusable", "button-name", "link-name")
+	check(wide, "light")
+	if folder := os.Getenv("OFFICED_SCREENSHOTS"); folder != "" {
+		for _, s := range []screen{narrow, wide} {
+			for _, scheme := range []string{"dark", "light"} {
+				b.look(s, scheme)
 				image := must(b, "a screenshot", chromedp.FullScreenshot(100))
 				require.NoError(b.t, os.WriteFile(filepath.Join(folder, fmt.Sprintf("%s.%s.%s.png", name, s.name, scheme)), image, 0o600))
-			}
-			if (s == wide) == (scheme == "light") {
-				assert.Empty(b.t, eval[[]string](b, axeRun), "%s, %s", name, s.name)
-				assert.LessOrEqual(b.t, eval[int64](b, "document.documentElement.scrollWidth"), s.width, "%s scrolls sideways", name)
 			}
 		}
 	}

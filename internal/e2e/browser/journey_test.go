@@ -17,6 +17,7 @@ import (
 )
 
 func TestAFirstVisitToTheDemo(t *testing.T) {
+	t.Parallel()
 	officed := daemon.Build(t)
 	officed.Demo()
 	b := launch(t, officed.URL)
@@ -93,6 +94,7 @@ func (d dictated) Run(ctx context.Context, job *runs.Job) (reply string, _ error
 }
 
 func TestAReplyStreamsInAroundWhatIsTyped(t *testing.T) {
+	t.Parallel()
 	o, pieces := newOffice(t, false), make(dictated)
 	o.Restart(func(c *officed.Config) { c.Runners[policy.RuntimeModel] = pieces })
 	b := o.signIn(owner)
@@ -114,6 +116,7 @@ func TestAReplyStreamsInAroundWhatIsTyped(t *testing.T) {
 }
 
 func TestForms(t *testing.T) {
+	t.Parallel()
 	o := newOffice(t, false)
 	b := o.signIn(departmentApprover)
 
@@ -171,6 +174,7 @@ func TestForms(t *testing.T) {
 }
 
 func TestThePhoneMenuAndTheSkipLink(t *testing.T) {
+	t.Parallel()
 	b := newOffice(t, false).signIn(departmentViewer)
 	b.open("/")
 	must(b, "tabbing", chromedp.KeyEvent("\t\r"))
@@ -182,6 +186,7 @@ func TestThePhoneMenuAndTheSkipLink(t *testing.T) {
 }
 
 func TestABudgetAlertIsOnEveryPageUntilItIsDismissed(t *testing.T) {
+	t.Parallel()
 	o := newOffice(t, false)
 	o.WritePolicy("agents/ada.yaml", files["agents/ada.yaml"]+"budget_usd_per_day: 0.6\n")
 	b := o.signIn(owner)

@@ -3,6 +3,7 @@ package browser
 import (
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -103,34 +104,41 @@ func (o *office) expand(path string) string {
 }
 
 func TestEveryPage(t *testing.T) {
+	t.Parallel()
 	o := newOffice(t, true)
 	o.fill()
 	o.fillSetup()
 	o.fillConnections()
 	o.fillRecords()
 
-	t.Run("is accessible and fits a phone", func(t *testing.T) {
-		b := o.signIn(owner)
-		for _, page := range pages {
-			t.Run(page.name, func(t *testing.T) {
-				require.Equal(t, http.StatusOK, b.in(t).open(o.expand(page.path)))
-				b.in(t).inspect(page.name)
-			})
-		}
-	})
+	for half := range slices.Chunk(pages, (len(pages)+1)/2) {
+		t.Run("is accessible and fits a phone", func(t *testing.T) {
+			t.Parallel()
+			b := launch(t, o.URL)
+			b.follow(o.link(owner))
+			for _, page := range half {
+				t.Run(page.name, func(t *testing.T) {
+					require.Equal(t, http.StatusOK, b.in(t).open(o.expand(page.path)))
+					b.in(t).inspect(page.name)
+				})
+			}
+		})
+	}
 
 	t.Run("holds no trace of another department", func(t *testing.T) {
+		b := launch(t, o.URL)
 		for _, person := range []string{departmentViewer, departmentApprover} {
-			b := o.signIn(person).in(t)
+			b.follow(o.link(person))
+			b.see(person)
 			for _, page := range pages {
 				path := o.expand(page.path)
-				status, html := b.open(path), strings.ToLower(eval[string](b, "document.documentElement.outerHTML"))
+				status, html := b.source(path)
 				require.Less(t, status, http.StatusInternalServerError, path)
 				if strings.Contains(page.name, "sales") {
 					assert.Contains(t, []int{http.StatusNotFound, http.StatusForbidden}, status, "%s at %s", person, path)
 				}
 				for _, trace := range traces {
-					assert.False(t, strings.Contains(html, trace), "%s finds %q at %s", person, trace, path)
+					assert.False(t, strings.Contains(strings.ToLower(html), trace), "%s finds %q at %s", person, trace, path)
 				}
 			}
 			b.open("/agents")
@@ -140,6 +148,7 @@ func TestEveryPage(t *testing.T) {
 }
 
 func TestPagesWithLittleToShow(t *testing.T) {
+	t.Parallel()
 	o := newOffice(t, false)
 	b := launch(t, o.URL)
 	b.open("/runs")

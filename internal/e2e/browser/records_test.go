@@ -42,6 +42,7 @@ func (o *office) fillRecords() {
 }
 
 func TestInvitingSharingVerifyingAndHiring(t *testing.T) {
+	t.Parallel()
 	server := smtptest.New(t, smtptest.Options{})
 	o := newOffice(t, false)
 	o.WritePolicy(policy.OfficeFile, files[policy.OfficeFile]+server.Policy())

@@ -27,6 +27,7 @@ func (o *office) fillSetup() {
 }
 
 func TestAPlatformKeyIsMadeWithItsScopes(t *testing.T) {
+	t.Parallel()
 	o := newOffice(t, false)
 	b := o.signIn(owner)
 	b.open("/account")

@@ -34,6 +34,7 @@ func (o *office) fillBoard() {
 }
 
 func TestATaskGoesFromItsFormToAcceptance(t *testing.T) {
+	t.Parallel()
 	o := newOffice(t, false)
 	b := o.signIn(owner)
 	b.open("/tasks")
@@ -68,6 +69,7 @@ func TestATaskGoesFromItsFormToAcceptance(t *testing.T) {
 }
 
 func TestTheBoardWorksByKeyboard(t *testing.T) {
+	t.Parallel()
 	o := newOffice(t, false)
 	lower := o.task(args{"title": "Lower"})
 	o.task(args{"title": "Upper"})
