@@ -8,6 +8,9 @@ import (
 	"github.com/officed/officed/tools/platform"
 )
 
+// serversPerPage is small, as each server offers a list of agents.
+const serversPerPage = 10
+
 type secretsPage struct {
 	platform.List[platform.Secret]
 	Owners []option
@@ -30,7 +33,7 @@ func (s *Site) connectionRoutes() {
 
 	s.page("/connections", "connections", func(v *view) any {
 		v.Title = "Connections"
-		list := read[platform.List[platform.Server]](v, "platform.list_custom_mcp_servers", args{"limit": rowsPerPage, "cursor": v.Query("cursor")})
+		list := read[platform.List[platform.Server]](v, "platform.list_custom_mcp_servers", args{"limit": serversPerPage, "cursor": v.Query("cursor")})
 		return connectionsPage{list, readAgentOptions(v, "")}
 	})
 	s.form("/connections/add", action{Tool: "platform.add_custom_mcp_server", Done: "{name} is added. Now give agents access to it.", Adjust: headerLines})

@@ -184,3 +184,12 @@ func TestAFormThatNamesNoPageAnswersWithTheNearest(t *testing.T) {
 	assert.Regexp(t, "Bearer ofd_[0-9a-f]{48}", v.post("/account/tokens", url.Values{"name": {"laptop"}, "kind": {"human"}}).Body.String())
 	assert.Equal(t, "/agents/ada", v.post("/agents/ada/pause", nil).Header().Get("Location"))
 }
+
+func TestProposalsAreInPlainWords(t *testing.T) {
+	o := officetest.New(t, officetest.Options{Files: map[string]string{policy.OfficeFile: "name: Acme\ndefaults: {runtime: demo}\n"}})
+	v, owner := visitAs(t, o, officetest.Owner), o.As(officetest.Owner)
+	owner.Must("agent_update", officetest.Args{"slug": "ada", "budget_usd_per_day": 9})
+	assert.Contains(t, v.get("/inbox").Body.String(), "Change ada: daily budget")
+	hire := owner.Must("hire_propose", officetest.Args{"role": "engineer", "name": "Finn", "department": "engineering"}).Text("id")
+	assert.Contains(t, v.get("/proposals/"+hire).Body.String(), "2,000,000 tokens and 30 minutes a run")
+}

@@ -133,7 +133,7 @@ func setKeys(v *session.View, d draft, keys []Key) (_ draft, err error) {
 	}
 	names := make([]string, len(keys))
 	for i, k := range keys {
-		names[i] = k.Key
+		names[i] = keyWords.Replace(k.Key)
 	}
 	d.title += ": " + strings.Join(names, ", ")
 	d.after, err = yamledit.Set(v.Policy.Files()[d.file], keys...)

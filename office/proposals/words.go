@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/office/session"
 	"github.com/officed/officed/perms"
@@ -34,6 +36,10 @@ func (s *sentences) all() []string {
 	return s.list
 }
 
+// keyWords puts the keys of a policy file in words, for a title.
+var keyWords = strings.NewReplacer(
+	"budget_usd_per_day", "daily budget", "read_repos", "repositories to read", "write_repos", "repositories to write", "_", " ", ".", " ")
+
 // traits are the parts of an agent that a review puts in words.
 var traits = []struct {
 	name string
@@ -54,7 +60,8 @@ var traits = []struct {
 	{"command", func(a *policy.Agent) string { return strings.Trim(fmt.Sprintf("%q", a.Command), "[]") }},
 	{"limits", func(a *policy.Agent) string {
 		l := a.Limits
-		return fmt.Sprintf("%d turns, %d tokens and %s a run, %d runs a day", l.Turns, l.Tokens, l.Duration, l.RunsPerDay)
+		return fmt.Sprintf("%d turns, %s tokens and %s minutes a run, %s runs a day",
+			l.Turns, humanize.Comma(int64(l.Tokens)), humanize.Ftoa(l.Duration.Minutes()), humanize.Comma(int64(l.RunsPerDay)))
 	}},
 }
 
