@@ -38,6 +38,23 @@ func at(note officetest.Result, more ...any) args {
 
 func id(note officetest.Result) args { return args{"memoryId": note.Text("memoryId")} }
 
+func TestADraftThatAnotherEditedIsActivatedOnlyByVersion(t *testing.T) {
+	o := officetest.New(t, officetest.Options{})
+	admin, member := o.As(officetest.Admin), o.As(officetest.Member)
+	draft := func(editor *officetest.Client) officetest.Result {
+		note := member.Must("create_memory", args{"title": "Hours", "content": "From 8."})
+		if editor == nil {
+			return note
+		}
+		return editor.Must("update_memory", args{"memoryId": note.Text("memoryId"), "content": "From 9."})
+	}
+	assert.Equal(t, "active", admin.Must("activate_memory", id(draft(nil))).Text("status"))
+	assert.Equal(t, "active", admin.Must("activate_memory", id(draft(&admin))).Text("status"))
+	edited := draft(&member)
+	assert.Contains(t, admin.Refused(fault.Invalid, "activate_memory", id(edited)).Message, "expectedVersion")
+	admin.Must("activate_memory", at(edited))
+}
+
 func TestOnlyActiveMemoryReachesARun(t *testing.T) {
 	o, told := open(t)
 	admin := o.As(officetest.Admin)
@@ -176,7 +193,7 @@ func fill(t testing.TB, o *officetest.Office, writer string, n int, active bool)
 		if err != nil || !active {
 			return err
 		}
-		return memory.Activate(tx, note, 1)
+		return memory.Activate(tx, note, nil)
 	})
 }
 

@@ -81,8 +81,8 @@ func create(tx *session.Tx, n *Note, markdown string) error {
 
 // Update edits a visible note, and returns the note that holds the edit. That is
 // a new draft if the note is active and the actor may not activate.
-func Update(tx *session.Tx, n *Note, expectedVersion int, e Edit) (*Note, error) {
-	if err := session.Expect(&expectedVersion, n.Version); err != nil {
+func Update(tx *session.Tx, n *Note, expectedVersion *int, e Edit) (*Note, error) {
+	if err := session.Expect(expectedVersion, n.Version); err != nil {
 		return nil, err
 	}
 	if n.Status != Draft && n.Status != Active {
@@ -101,16 +101,21 @@ func Update(tx *session.Tx, n *Note, expectedVersion int, e Edit) (*Note, error)
 }
 
 // Activate lets the reviewed version of a draft reach runs. If the draft is an
-// edit of an active note, it takes that note's place.
-func Activate(tx *session.Tx, n *Note, expectedVersion int) error {
+// edit of an active note, it takes that note's place. The version may go unsaid
+// where the actor can have read no other text: the first, or their own.
+func Activate(tx *session.Tx, n *Note, expectedVersion *int) error {
 	if err := mayManage(tx.View); err != nil {
 		return err
 	}
-	if err := session.Expect(&expectedVersion, n.Version); err != nil {
+	if err := session.Expect(expectedVersion, n.Version); err != nil {
 		return err
 	}
 	if n.Status != Draft {
 		return fault.New(fault.Conflict, "this memory is %s, and only a draft can be activated", n.Status)
+	}
+	if expectedVersion == nil && n.Written > 1 && n.Author != tx.MyID() {
+		return fault.New(fault.Invalid, "expectedVersion: is needed, since someone else has edited this draft").
+			Advise("Read it with read_memory, and give that version.")
 	}
 	if live := successor(tx.View, n.Revises); live != nil {
 		if live.ID != n.Revises || live.Written != n.Basis {

@@ -107,5 +107,5 @@ func (in *MemoryWriteInput) write(tx *kit.Tx) (*memory.Note, error) {
 	case memoryOwner(tx.View, in.Scope, n.Agent) != n.Agent:
 		return nil, fault.New(fault.Invalid, "scope: a note keeps its scope").Advise("Write a new note in the other scope.")
 	}
-	return memory.Update(tx, n, *in.ExpectedVersion, memory.Edit(in.MemoryEdit))
+	return memory.Update(tx, n, in.ExpectedVersion, memory.Edit(in.MemoryEdit))
 }

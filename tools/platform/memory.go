@@ -86,7 +86,7 @@ type CreateMemoryInput struct {
 // MemoryVersionInput names the version of a note that the caller read.
 type MemoryVersionInput struct {
 	MemoryInput
-	ExpectedVersion int `json:"expectedVersion" required:"true" min:"1" doc:"The version that you read."`
+	ExpectedVersion *int `json:"expectedVersion" min:"1" doc:"The version that you read. Activating a draft that someone else has edited takes it."`
 }
 
 // UpdateMemoryInput is the input of update_memory.
@@ -181,7 +181,7 @@ var createMemory = kit.Tool[CreateMemoryInput, SavedMemory]{
 		}
 		n, err := memory.Create(tx, owner, memory.Edit{Title: &in.Title, Content: &in.Content, Source: &in.Source})
 		if err == nil && in.Activate {
-			err = memory.Activate(tx, n, n.Version)
+			err = memory.Activate(tx, n, nil)
 		}
 		return savedMemory(tx, n, err)
 	},
