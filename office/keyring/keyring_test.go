@@ -115,11 +115,14 @@ func TestARunThatLeaksAnExposedSecretStoresNoneOfIt(t *testing.T) {
 func TestAValueThatAPersonPastesDoesNotReachAnAgent(t *testing.T) {
 	o := running(t, func(_ context.Context, job *runs.Job) (string, error) {
 		assert.Contains(t, job.Prompt.String(), "Use [redacted] and [redacted]")
+		assert.Contains(t, job.Sections, runs.Section{Heading: "Skill: crm", Text: "Use [redacted] and [redacted]"})
+		assert.NotContains(t, job.Briefing(), "zq-planted")
 		return "", nil
 	})
 	const pasted = "Use zq-planted-7 and sk-model-key-0123456789"
 	o.As(officetest.Admin).Must("set_workspace_secret", args{"name": "CRM", "value": "zq-planted-7"})
 	o.As(officetest.Admin).Must("model_key_set", args{"provider": "openai", "key": "sk-model-key-0123456789"})
+	o.As(officetest.Admin).Must("write_agent_file", args{"agentId": "ada", "path": "skills/crm.md", "content": pasted})
 	assert.Equal(t, "succeeded", chat(o, "ada", pasted).Text("status"))
 
 	o.As(officetest.Owner).Must("mail_send", args{"to": "ext", "subject": pasted, "body": "See above."})

@@ -38,7 +38,7 @@ func (j *Job) Briefing() string {
 	}
 	today := time.Now().In(office.Location).Format("Monday, 2 January 2006")
 	parts = append(parts, fmt.Sprintf("Today is %s in the office's time zone, %s.", today, office.Location))
-	return j.store.Redactor.Text(strings.Join(parts, "\n\n"))
+	return strings.Join(parts, "\n\n")
 }
 
 // The bounds of a recap: its latest steps, and the size of each.

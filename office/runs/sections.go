@@ -19,6 +19,9 @@ func (r *Runs) prepare(ctx context.Context, job *Job) error {
 	}
 	return r.store.View(ctx, func(v *session.View) error {
 		job.Sections = r.brief(v, job.Agent)
+		for i, s := range job.Sections {
+			job.Sections[i] = Section{v.Redact(s.Heading), v.Redact(s.Text)}
+		}
 		return nil
 	})
 }
