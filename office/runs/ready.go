@@ -2,6 +2,7 @@ package runs
 
 import (
 	"errors"
+	"strings"
 
 	"github.com/officed/officed/internal/fault"
 	"github.com/officed/officed/office/session"
@@ -28,7 +29,8 @@ func (r *Runs) Ready(tx *session.Tx, agent session.Agent) error {
 		})
 	}
 	if stop != nil {
-		return fault.New(fault.Conflict, "%s cannot run", agent.Slug).Advise("%s", stop.Reason)
+		return fault.New(fault.Conflict, "%s cannot run. %s", agent.Slug, strings.TrimSuffix(stop.Reason, ".")).
+			Advise("Mend that, and try again.")
 	}
 	return nil
 }

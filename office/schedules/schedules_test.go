@@ -187,7 +187,7 @@ func TestAJobIsNotActivatedForAnAgentThatCouldNotRun(t *testing.T) {
 			f.admin.Refused(fault.Conflict, "create_scheduled_job", args{"agentId": slug, "prompt": "x", "cron": "@daily"})
 			draft := f.create(args{"agentId": slug, "status": "draft"})
 			refusal := f.admin.Refused(fault.Conflict, "activate_scheduled_job", draft)
-			assert.Contains(t, refusal.Message+refusal.Recovery, why)
+			assert.Contains(t, refusal.Message, why)
 			f.admin.Refused(fault.Conflict, "update_scheduled_job", args{"jobId": draft["jobId"], "status": "active"})
 			f.admin.Refused(fault.Conflict, "run_scheduled_job", draft)
 		}

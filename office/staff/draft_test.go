@@ -27,6 +27,8 @@ func TestADraftIsConfiguredAndThenProvisionedUnderTheSameID(t *testing.T) {
 	id := draft.Text("agentId")
 	assert.Equal(t, "draft", draft.Text("status"))
 	o.admin.Refused(fault.NotFound, "agent_chat", args{"slug": "zoe", "message": "Hello"})
+	assert.Contains(t, o.admin.Refused(fault.NotFound, "create_task", args{"title": "Soon", "agentId": id}).Recovery, "draft")
+	assert.Contains(t, o.admin.Refused(fault.Conflict, "create_scheduled_job", args{"agentId": id, "prompt": "Go", "cron": "@daily"}).Message, "zoe is still a draft")
 	o.admin.Must("set_agent_role", args{"agentId": id, "roleId": "support"})
 	o.admin.Must("set_agent_model", args{"agentId": "Zoe", "model": mini})
 	o.admin.Must("set_agent_autonomy", args{"agentId": id, "mode": "supervised"})

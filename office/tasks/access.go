@@ -43,7 +43,8 @@ func find(v *session.View, field string, id ID) (*Task, error) {
 	return nil, fault.New(fault.NotFound, "%s: no such task, or you may not see it", field)
 }
 
-var errNoAgent = fault.New(fault.NotFound, "agentId: no such agent, or you may not see it")
+var errNoAgent = fault.New(fault.NotFound, "agentId: no such agent, or you may not see it").
+	Advise("Name an agent that is hired. A draft takes no tasks until it is provisioned.")
 
 // agentNamed returns the account of the agent with an id or a slug, also of a
 // removed one, or "".

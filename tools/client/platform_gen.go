@@ -328,7 +328,7 @@ func (t PlatformTools) UpdateScheduledJob(ctx context.Context, in PlatformUpdate
 	return invoke[PlatformJob](ctx, t.c, Request{Table: "platform", Tool: "update_scheduled_job", Args: in})
 }
 
-// UpdateTask calls update_task. Changes the fields that you give; an empty value clears one. A new assignee, a new status, a comment or a changed contract wakes the employee, once.
+// UpdateTask calls update_task. Changes the fields that you give; empty text or an empty list clears one, and null leaves it. A new assignee, a new status, a comment or a changed contract wakes the employee, once.
 //
 // Requires: tasks.write
 func (t PlatformTools) UpdateTask(ctx context.Context, in PlatformUpdateTaskInput) (PlatformBoardTaskChanged, error) {
@@ -353,8 +353,8 @@ func (t PlatformTools) WriteAgentFile(ctx context.Context, in PlatformWriteAgent
 type PlatformActivateMemoryInput struct {
 	// From list_memory. (required; at most 64 characters)
 	MemoryID string `json:"memoryId"`
-	// The version that you read. (required; at least 1)
-	ExpectedVersion int `json:"expectedVersion"`
+	// The version that you read. Activating a draft that someone else has edited takes it. (at least 1)
+	ExpectedVersion *int `json:"expectedVersion,omitzero"`
 	// A new UUID. The same request sent again under it applies once. (at most 128 characters)
 	OperationID string `json:"operationId,omitzero"`
 }
@@ -1565,8 +1565,8 @@ type PlatformUpdateManagementGrantInput struct {
 type PlatformUpdateMemoryInput struct {
 	// From list_memory. (required; at most 64 characters)
 	MemoryID string `json:"memoryId"`
-	// The version that you read. (required; at least 1)
-	ExpectedVersion int `json:"expectedVersion"`
+	// The version that you read. Activating a draft that someone else has edited takes it. (at least 1)
+	ExpectedVersion *int `json:"expectedVersion,omitzero"`
 	// What it is about, in one line. (at most 200 characters)
 	Title *string `json:"title,omitzero"`
 	// The whole text, in Markdown. At most 16384 bytes of UTF-8.
@@ -1581,8 +1581,8 @@ type PlatformUpdateMemoryInput struct {
 type PlatformUpdateScheduledJobInput struct {
 	// The job's id. (required; at most 64 characters)
 	JobID string `json:"jobId"`
-	// If given, the job must still have this version. (at least 1)
-	ExpectedVersion int `json:"expectedVersion,omitzero"`
+	// The version that you read. (at least 1)
+	ExpectedVersion *int `json:"expectedVersion,omitzero"`
 	// Another employee. (1 to 64 characters)
 	AgentID string `json:"agentId,omitzero"`
 	// Another prompt. (1 to 8000 characters)

@@ -8,14 +8,19 @@ import (
 	"github.com/officed/officed/office/keyring"
 	"github.com/officed/officed/office/people"
 	"github.com/officed/officed/office/session"
+	"github.com/officed/officed/office/staff"
 )
 
 // NamedAgent returns the agent with an id or a slug, for a tool whose target is
-// the whole office.
+// the whole office. It refuses a draft.
 func NamedAgent(v *View, name string) (session.Agent, error) {
-	a, ok := v.Agent(name)
-	if !ok {
-		return a, fault.New(fault.NotFound, "there is no such agent")
+	e, err := staff.Find(v, name)
+	if err != nil {
+		return session.Agent{}, err
+	}
+	a, hired := v.AgentByID(e.ID)
+	if !hired {
+		return a, fault.New(fault.Conflict, "%s is still a draft", e.Slug).Advise("Hire it with provision_agent first.")
 	}
 	return a, nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/office/runs"
 	"github.com/officed/officed/office/schedules"
+	"github.com/officed/officed/office/session"
 	"github.com/officed/officed/tools/kit"
 )
 
@@ -42,7 +43,7 @@ type CreateJobInput struct {
 // UpdateJobInput is the input of update_scheduled_job.
 type UpdateJobInput struct {
 	JobInput        `json:",embed"`
-	ExpectedVersion int               `json:"expectedVersion" min:"1" doc:"If given, the job must still have this version."`
+	ExpectedVersion *int              `json:"expectedVersion" min:"1" doc:"The version that you read."`
 	AgentID         string            `json:"agentId" min:"1" max:"64" doc:"Another employee."`
 	Prompt          string            `json:"prompt" min:"1" max:"8000" doc:"Another prompt."`
 	Cron            string            `json:"cron" min:"1" max:"256" doc:"Another cron expression."`
@@ -214,8 +215,8 @@ func updateJob(o *office.Office, tx *kit.Tx, in *UpdateJobInput) (Job, error) {
 	j, err := kit.NamedJob(tx.View, in.JobID)
 	if err != nil {
 		return Job{}, err
-	} else if in.ExpectedVersion != 0 && in.ExpectedVersion != j.Version {
-		return Job{}, fault.New(fault.Conflict, "the job is at version %d, not %d", j.Version, in.ExpectedVersion).Advise("Read it again, and decide anew.")
+	} else if err := session.Expect(in.ExpectedVersion, j.Version); err != nil {
+		return Job{}, err
 	}
 	c := schedules.Change{Name: in.Name, Prompt: in.Prompt, Cron: in.Cron, Zone: in.Timezone, CatchUp: in.MissedFires, Status: in.Status}
 	if in.AgentID != "" {

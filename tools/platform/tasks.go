@@ -51,7 +51,7 @@ func taskTools(o *office.Office) []kit.Declaration {
 		kit.Tool[board.TaskUpdateInput, board.TaskChanged]{
 			Name:  "update_task",
 			Title: "Change a task",
-			Description: "Changes the fields that you give; an empty value clears one. " +
+			Description: "Changes the fields that you give; empty text or an empty list clears one, and null leaves it. " +
 				"A new assignee, a new status, a comment or a changed contract wakes the employee, once.",
 			Permission: policy.TasksWrite,
 			Scope:      scopeWrite,
