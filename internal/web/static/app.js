@@ -112,7 +112,9 @@ async function load(address, init, sent) {
   document.body.dataset.live = next.body.dataset.live ?? "";
   byId("toasts").replaceChildren(...(next.getElementById("toasts")?.childNodes ?? []));
   if (moved) scrollTo(0, 0);
-  (all("[aria-invalid], [data-result]")[0] ?? (moved ? all("[autofocus]")[0] ?? byId("main") : undefined))?.focus({ preventScroll: moved });
+  const adrift = moved || document.activeElement === document.body;
+  const result = all("[aria-invalid], [data-result]")[0];
+  (result ?? (adrift ? all("[autofocus]")[0] ?? byId("main") : undefined))?.focus({ preventScroll: moved || !result });
   settle();
 }
 
