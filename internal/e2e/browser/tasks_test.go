@@ -51,7 +51,7 @@ func TestATaskGoesFromItsFormToAcceptance(t *testing.T) {
 	o.As(owner).Must("update_task", args{"taskId": id, "agentId": "bo"})
 	b.see("Bo here.")
 	b.press("Save")
-	b.see("The task has changed")
+	b.see("changed after you read it")
 	assert.Equal(t, "My words", b.value("description"))
 
 	o.As("bo").Must("tasks_update", args{"taskId": id, "status": "in_review"})
