@@ -26,7 +26,7 @@ func chatTo(o *officetest.Office, from, slug string) officetest.Result {
 func notify(t testing.TB, o *officetest.Office, slug string, from, to int) {
 	bulk.Fill(t, o.Office.Store, slug, to-from, func(tx *session.Tx, i int) error {
 		agent, _ := tx.Agent(slug)
-		notifications.Notify(tx, runs.Wake{Agent: agent, Cause: runs.Cause{Kind: "task", Ref: strconv.Itoa(from + i)}})
+		notifications.Notify(tx, runs.Wake{Agent: agent, Cause: runs.Cause{Kind: "errand", Ref: strconv.Itoa(from + i)}})
 		return nil
 	})
 }

@@ -57,9 +57,10 @@ func parseCadence(expression string, zone *time.Location) (cadence, error) {
 func loadZone(name string) (*time.Location, bool) {
 	name = strings.TrimSpace(name)
 	titled := zoneWord.ReplaceAllStringFunc(name, func(word string) string { return strings.ToUpper(word[:1]) + strings.ToLower(word[1:]) })
-	if titled == "" || titled == "Utc" {
+	switch titled {
+	case "", "Utc":
 		return time.UTC, true
-	} else if titled == "Local" || titled == "Localtime" { // the machine's, which may change
+	case "Local", "Localtime": // the machine's, which may change
 		return time.UTC, false
 	}
 	for _, spelling := range []string{name, titled} {
