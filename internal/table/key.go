@@ -8,7 +8,6 @@ import (
 	"github.com/google/uuid"
 )
 
-// escaper frees the byte 0 to end a part, and keeps the order of parts.
 var escaper = strings.NewReplacer("\x00", "\x01\x01", "\x01", "\x01\x02")
 
 // Key joins parts into a key. Keys sort by their parts in turn, and
@@ -21,7 +20,11 @@ func Key(parts ...string) string {
 	var key strings.Builder
 	key.Grow(size)
 	for _, part := range parts {
-		key.WriteString(escaper.Replace(part))
+		// Escaping frees the byte 0 to end a part, and keeps the order of parts.
+		if strings.IndexByte(part, 0) >= 0 || strings.IndexByte(part, 1) >= 0 {
+			part = escaper.Replace(part)
+		}
+		key.WriteString(part)
 		key.WriteByte(0)
 	}
 	return key.String()

@@ -56,7 +56,22 @@ func (q Query) scanPrefix(r ledger.Reader, space, prefix, after string) iter.Seq
 	}
 }
 
-// merge costs one seek a prefix, and one more for each key that it yields.
+// skipUnused drops, with one seek, the first of some sorted prefixes that no
+// key starts with.
+func skipUnused(r ledger.Reader, space string, prefixes []string) []string {
+	if len(prefixes) < 2 || prefixes[0] == "" {
+		return prefixes
+	}
+	for key := range r.Scan(space, ledger.Range{After: prefixes[0][:len(prefixes[0])-1]}) {
+		for len(prefixes) > 0 && prefixes[0] < key && !strings.HasPrefix(key, prefixes[0]) {
+			prefixes = prefixes[1:]
+		}
+		return prefixes
+	}
+	return nil
+}
+
+// merge costs about one seek for each prefix that is in use, and one more for each key that it yields.
 func (q Query) merge(r ledger.Reader, space string) iter.Seq2[string, []byte] {
 	type head struct {
 		prefix, position string
@@ -77,9 +92,12 @@ func (q Query) merge(r ledger.Reader, space string) iter.Seq2[string, []byte] {
 	}
 	return func(yield func(string, []byte) bool) {
 		heads := make([]head, 0, len(q.Prefixes))
-		for _, prefix := range q.Prefixes {
-			if h, ok := seek(prefix, q.After); ok {
+		for rest := slices.Sorted(slices.Values(q.Prefixes)); len(rest) > 0; {
+			h, ok := seek(rest[0], q.After)
+			if rest = rest[1:]; ok {
 				heads = append(heads, h)
+			} else {
+				rest = skipUnused(r, space, rest)
 			}
 		}
 		slices.SortFunc(heads, order)

@@ -19,8 +19,9 @@ import (
 
 const (
 	cardsPerColumn = 10
-	// maxChoices bounds the tasks that are offered as blockers.
-	maxChoices = 100
+	// maxChoices bounds the tasks that are offered as blockers, and maxAssignees the agents.
+	maxChoices   = 100
+	maxAssignees = 25
 )
 
 func (s *Site) taskRoutes() {
@@ -88,12 +89,15 @@ func loadTaskSettings(v *view) any {
 // taskChoices are what the forms of tasks offer.
 type taskChoices struct {
 	Agents, Statuses, Priorities []option
+	// Typed is set if there are too many agents to pick from. Agents then holds suggestions.
+	Typed bool
 }
 
 // loadTaskChoices offers the agents that the viewer may give work, and the current one.
 func loadTaskChoices(v *view, current string) (c taskChoices) {
 	c.Agents = []option{{Label: "Nobody"}}
-	agents, _ := try[human.Agents](v, "human.agents_list", args{"limit": 500})
+	agents, _ := try[human.Agents](v, "human.agents_list", args{"limit": maxAssignees})
+	c.Typed = agents.NextCursor != ""
 	for _, a := range agents.Agents {
 		if v.CanOn(policy.TasksWrite, a.Slug, a.Department) {
 			c.Agents = append(c.Agents, option{Value: a.Slug, Label: a.Name})

@@ -6,6 +6,7 @@ import (
 
 	"github.com/officed/officed/internal/fault"
 	"github.com/officed/officed/internal/table"
+	"github.com/officed/officed/ledger"
 	"github.com/officed/officed/office/people"
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/perms"
@@ -80,7 +81,14 @@ func (v *View) Agent(slug string) (Agent, bool) {
 	if !ok {
 		return v.AgentByID(people.ID(slug))
 	}
-	account, ok := people.Find(v, people.Agent, def.Slug)
+	if v.lastAgent.Agent == def {
+		return v.lastAgent, true
+	}
+	id, _ := v.roster().id(v, def)
+	account, ok := people.Get(v, id)
+	if _, changing := v.Reader.(*ledger.Tx); ok && !changing {
+		v.lastAgent = Agent{def, account}
+	}
 	return Agent{def, account}, ok
 }
 

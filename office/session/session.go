@@ -24,6 +24,8 @@ type View struct {
 	Context  context.Context
 	store    *Store
 	declared *Declared
+	// lastAgent spares a snapshot's handler from reading its target again.
+	lastAgent Agent
 }
 
 // Identity says who acts, and on whose behalf.

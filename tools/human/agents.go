@@ -140,6 +140,7 @@ var agentGet = kit.Tool[AgentInput, Desk]{
 	Read: func(v *kit.View, in *AgentInput) (Desk, error) {
 		a, _ := v.Agent(in.Slug)
 		desk := Desk{WorkingAgent: showWorkingAgent(v, a), Runtime: a.Runtime, Model: a.Model, Autonomy: a.Autonomy, Charter: staff.CharterOf(v, a)}
+		desk.Capabilities, desk.Runs = make([]string, 0, len(a.Capabilities)), make([]Run, 0, deskRuns)
 		for _, name := range a.Capabilities {
 			c, _ := v.Policy.Capability(name)
 			desk.Capabilities = append(desk.Capabilities, c.Description)
