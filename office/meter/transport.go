@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"io"
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptrace"
@@ -64,10 +63,10 @@ func (t transport) RoundTrip(req *http.Request) (*http.Response, error) {
 
 // read turns a request into a call whose cost has a ceiling, or says why not.
 func (t transport) read(req *http.Request) (*call, error) {
-	var body []byte
+	var body bytes.Buffer
 	if req.Body != nil {
-		var err error
-		if body, err = io.ReadAll(http.MaxBytesReader(nil, req.Body, maxRequestBytes)); errors.Join(err, req.Body.Close()) != nil {
+		body.Grow(int(min(max(req.ContentLength, 0), maxRequestBytes)) + bytes.MinRead)
+		if _, err := body.ReadFrom(http.MaxBytesReader(nil, req.Body, maxRequestBytes)); errors.Join(err, req.Body.Close()) != nil {
 			return nil, runs.Stopped(runs.Failed, "A model request could not be read, or was larger than %d MiB.", maxRequestBytes>>20)
 		}
 	}
@@ -79,7 +78,7 @@ func (t transport) read(req *http.Request) (*call, error) {
 	}
 	c.provider, c.dialect = provider, dialects[i]
 	var err error
-	if c.request, err = c.dialect.parse(provider, body); err != nil {
+	if c.request, err = c.dialect.parse(provider, body.Bytes()); err != nil {
 		f := failure(Rejected, "A model request was not sent, since the most that it could cost is not known. The transcript says why.")
 		f.Detail = err.Error()
 		return nil, f

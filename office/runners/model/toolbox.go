@@ -3,6 +3,7 @@ package model
 import (
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/tidwall/gjson"
@@ -26,25 +27,42 @@ func trimmed(tools []runs.Tool) ([]runs.Tool, error) {
 		if strings.Contains(t.Name, "__") { // another server's tool, whose arguments are its own
 			continue
 		}
-		schema, guards := string(t.InputSchema), []string{"workplaceId"}
-		if gjson.Get(schema, "properties.operationId").Exists() {
-			guards = append(guards, "operationId", "expiresAt")
+		var err error
+		if tools[i].InputSchema, err = trimmedSchema(t.InputSchema); err != nil {
+			return nil, err
 		}
-		for _, name := range guards {
-			if gjson.Get(schema, `required.#(=="`+name+`")`).Exists() {
-				continue
-			}
-			var err error
-			if schema, err = sjson.Delete(schema, "properties."+name); err != nil {
-				return nil, err
-			}
-		}
-		tools[i].InputSchema = []byte(obvious.Replace(schema))
 		if end := strings.LastIndex(t.Description, "\n\nRequires: "); end > 0 {
 			tools[i].Description = t.Description[:end]
 		}
 	}
 	return tools, nil
+}
+
+// trimmedSchemas remembers the results of trimmedSchema, which all runs share
+// and none changes. It holds one for each tool that the program declares.
+var trimmedSchemas sync.Map
+
+func trimmedSchema(declared []byte) ([]byte, error) {
+	schema := string(declared)
+	if known, ok := trimmedSchemas.Load(schema); ok {
+		return known.([]byte), nil
+	}
+	guards := []string{"workplaceId"}
+	if gjson.Get(schema, "properties.operationId").Exists() {
+		guards = append(guards, "operationId", "expiresAt")
+	}
+	for _, name := range guards {
+		if gjson.Get(schema, `required.#(=="`+name+`")`).Exists() {
+			continue
+		}
+		var err error
+		if schema, err = sjson.Delete(schema, "properties."+name); err != nil {
+			return nil, err
+		}
+	}
+	short := []byte(obvious.Replace(schema))
+	trimmedSchemas.Store(string(declared), short)
+	return short, nil
 }
 
 // goLean swaps the tools' definitions, which are most of a short prompt, for
