@@ -40,3 +40,11 @@ func (c *Counter) Scan(r ledger.Reader, q Query) iter.Seq2[string, int64] {
 		}
 	}
 }
+
+// NextKey returns the first key behind another whose value is not zero.
+func (c *Counter) NextKey(r ledger.Reader, after string) (string, bool) {
+	for key := range c.Scan(r, Under("").From(after)) {
+		return key, true
+	}
+	return "", false
+}
