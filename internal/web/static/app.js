@@ -129,9 +129,12 @@ function confirmed(question, verb) {
   const dialog = /** @type {HTMLDialogElement} */ (byId("confirm"));
   byId("confirm-question").textContent = question;
   all("#confirm [value=yes]")[0].textContent = verb || "Confirm";
-  dialog.returnValue = "";
   dialog.showModal();
-  return new Promise((resolve) => { dialog.onclose = () => resolve(dialog.returnValue === "yes"); });
+  // The close event comes a frame late, by when the dialog may hold another question.
+  return new Promise((resolve) => {
+    dialog.onsubmit = (event) => resolve(event.submitter?.getAttribute("value") === "yes");
+    dialog.oncancel = () => resolve(false);
+  });
 }
 
 // A form's properties are shadowed by its fields, so this reads attributes.
