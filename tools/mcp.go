@@ -87,7 +87,7 @@ func (e endpoint) call(p *post, req *mcp.CallToolRequest) (mcp.Result, error) {
 	f := c.serve(e.table, req.Params.Name, req.Params.Arguments)
 	switch {
 	case f == nil:
-		return newToolResult(c, req.ProtocolVersion()), nil
+		return newToolResult(p, c, req.ProtocolVersion()), nil
 	case f.Code == NotFound && (c.tool == nil || !c.tool.offeredBy(ViaMCP)):
 		return nil, protocolError(f)
 	}
@@ -116,40 +116,6 @@ func (t *tool) mcp() *mcp.Tool {
 			Title: t.Title, ReadOnlyHint: t.Kind == KindRead, IdempotentHint: t.Idempotent || t.Kind == KindRead,
 			DestructiveHint: &t.Destructive, OpenWorldHint: &t.Outside,
 		},
-	}
-}
-
-// toolResult is a successful mcp.CallToolResult without its MarshalJSON methods.
-// encoding/json scans and copies all that each such method returns, which made
-// encoding the largest cost of a call.
-type toolResult struct {
-	mcp.ResultBase
-	Content           [1]textContent     `json:"content"`
-	StructuredContent stdjson.RawMessage `json:"structuredContent"`
-	ResultType        string             `json:"resultType,omitempty"`
-}
-
-type textContent struct {
-	Type string `json:"type"`
-	Text string `json:"text"`
-}
-
-func newToolResult(c *call, protocolVersion string) *toolResult {
-	r := &toolResult{Content: [1]textContent{{"text", string(c.reply)}}, StructuredContent: c.reply}
-	r.Meta = mcp.Meta{metaRequestID: c.ID}
-	if protocolVersion >= "2026-07-28" {
-		r.ResultType = "complete"
-	}
-	return r
-}
-
-// toolError has no structured content, which some clients would check against
-// the output schema.
-func toolError(requestID string, f *Error) *mcp.CallToolResult {
-	return &mcp.CallToolResult{
-		Meta:    mcp.Meta{metaRequestID: requestID},
-		Content: []mcp.Content{&mcp.TextContent{Text: string(errorJSON(f))}},
-		IsError: true,
 	}
 }
 

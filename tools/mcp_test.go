@@ -177,6 +177,40 @@ func TestMCPBatchHasAnEntryForEachCall(t *testing.T) {
 	f.expect("mcp.notes.audit", "mcp.notes.audit", "mcp.notes.audit")
 }
 
+func TestMCPBatchGivesEachCallItsOwnResult(t *testing.T) {
+	texts := []string{`"content":`, `"content":"A"`, "<&>\u2028\\\n", "conflict", "🙂"}
+	var messages []string
+	for _, text := range texts {
+		quoted, err := json.Marshal(text)
+		require.NoError(t, err)
+		messages = append(messages, fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"method":"tools/call","params":{"name":"note_put","arguments":{"id":"atlas/plan","text":%[1]s}}}`, quoted))
+	}
+	w := send(newFixture(t).MCP("notes"), "sam", "/", "["+strings.Join(messages, ",")+"]")
+
+	var replies []struct {
+		ID     string `json:"id"`
+		Result struct {
+			IsError bool `json:"isError"`
+			Content []struct {
+				Text string `json:"text"`
+			} `json:"content"`
+			Structured jsontext.Value `json:"structuredContent"`
+		} `json:"result"`
+	}
+	require.NoError(t, json.Unmarshal(w.Body.Bytes(), &replies))
+	require.Len(t, replies, len(texts))
+	for _, r := range replies {
+		require.Len(t, r.Result.Content, 1)
+		if assert.Equal(t, r.ID == "conflict", r.Result.IsError); r.Result.IsError {
+			continue
+		}
+		want, err := json.Marshal(map[string]note{"result": {Text: r.ID}})
+		require.NoError(t, err)
+		assert.JSONEq(t, string(want), r.Result.Content[0].Text)
+		assert.JSONEq(t, string(want), string(r.Result.Structured))
+	}
+}
+
 func TestMCPResultHasItsTypeInTheCurrentProtocol(t *testing.T) {
 	w := send(newFixture(t).MCP("notes"), "sam", "/", `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"audit",`+currentMeta+`}}`,
 		"Mcp-Protocol-Version", "2026-07-28", "Mcp-Method", "tools/call", "Mcp-Name", "audit")

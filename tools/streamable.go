@@ -43,9 +43,10 @@ func newStreamable(d *door, table string, server *mcp.Server) *streamable {
 type post struct {
 	*exchange
 	// reached counts the messages that got as far as the server's middleware.
-	reached atomic.Int32
-	status  int
-	reply   *bytes.Buffer
+	reached  atomic.Int32
+	contents contents
+	status   int
+	reply    *bytes.Buffer
 }
 
 var replies = sync.Pool{New: func() any { return new(bytes.Buffer) }}
@@ -69,9 +70,14 @@ func (d *door) arrive(ctx context.Context) *post {
 	return p
 }
 
-func (p *post) Header() http.Header         { return p.w.Header() }
-func (p *post) WriteHeader(status int)      { p.status = status }
-func (p *post) Write(b []byte) (int, error) { return p.reply.Write(b) }
+func (p *post) Header() http.Header    { return p.w.Header() }
+func (p *post) WriteHeader(status int) { p.status = status }
+
+// Write takes a JSON reply whole, as the SDK writes it.
+func (p *post) Write(b []byte) (int, error) {
+	p.contents.fill(p.reply, b)
+	return len(b), nil
+}
 
 func (s *streamable) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	x := s.door.receive(w, r, ViaMCP, s.table)
