@@ -44,6 +44,7 @@ func (d *Desk) Start(tx *session.Tx, revision *int) error {
 	if err := cmp.Or(err, unheard(out)); err != nil {
 		return err
 	}
+	tasks.Fix(tx, out.Task)
 	s.ask(out)
 	s.decide(tx, "started")
 	return nil

@@ -109,9 +109,21 @@ func mayMove(v *session.View, t *Task, to Status) error {
 		Advise("Say in a comment what should happen.").Because("grant")
 }
 
+// Fix keeps a task's title, description and criteria as they are, for everyone.
+func Fix(tx *session.Tx, t *Task) {
+	t.Fixed = true
+	save(tx, t)
+}
+
 // mayEdit says whether the actor may change some fields. An assignee must not
 // rewrite what it is judged by.
 func mayEdit(v *session.View, t *Task, fields []string) error {
+	for _, field := range []string{fieldTitle, fieldDescription, fieldCriteria} {
+		if t.Fixed && slices.Contains(fields, field) {
+			return fault.New(fault.Conflict, "%s: this task does an approved brief, which is fixed once the job has started", field).
+				Advise("Comment on the task, or create another for other work.").Because("fixed")
+		}
+	}
 	if !v.IsAgent() || t.Creator == v.Me.ID {
 		return nil
 	}

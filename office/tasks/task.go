@@ -99,6 +99,8 @@ type Task struct {
 	// Sponsors added the latest blocker. The run that starts when the blockers
 	// are cleared is theirs.
 	Sponsors []people.ID `json:"sponsors,omitempty"`
+	// Fixed means that what it asks for was approved elsewhere: see [Fix].
+	Fixed bool `json:"fixed,omitzero"`
 	// Review is the comment that holds the decision in force.
 	Review CommentID `json:"review,omitzero"`
 
