@@ -64,8 +64,18 @@ func reviewerOf(v *session.View, t *Task) (reviewer session.Agent, found bool) {
 }
 
 // SetGrant issues or withdraws a grant, and reports whether that changed
-// anything. The caller checks the right to do so.
-func SetGrant(tx *session.Tx, to *people.Account, a Authority, granted bool) (bool, error) {
+// anything. An agent that could accept nothing before is woken for the work
+// that waits in review. The caller checks the right to do so.
+func (b *Board) SetGrant(tx *session.Tx, to *people.Account, a Authority, granted bool) (changed bool, w Wake, err error) {
+	reviewed := grants.Has(tx, grantKey(to.ID, WorkTransition)) || grants.Has(tx, grantKey(to.ID, ReviewDecide))
+	changed, err = setGrant(tx, to, a, granted)
+	if agent, isAgent := tx.AgentByID(to.ID); isAgent && changed && !reviewed {
+		w, err = b.askDrain(tx, agent)
+	}
+	return changed, w, err
+}
+
+func setGrant(tx *session.Tx, to *people.Account, a Authority, granted bool) (bool, error) {
 	key, action := grantKey(to.ID, a), "grant.withdrawn"
 	switch {
 	case grants.Has(tx, key) == granted:
@@ -87,7 +97,7 @@ func SetGrant(tx *session.Tx, to *people.Account, a Authority, granted bool) (bo
 
 // Retire withdraws a removed account's grants. Its tasks and comments stay.
 func Retire(tx *session.Tx, gone *people.Account) error {
-	_, first := SetGrant(tx, gone, WorkTransition, false)
-	_, second := SetGrant(tx, gone, ReviewDecide, false)
+	_, first := setGrant(tx, gone, WorkTransition, false)
+	_, second := setGrant(tx, gone, ReviewDecide, false)
 	return errors.Join(first, second)
 }

@@ -61,13 +61,27 @@ func (b *Board) wake(tx *session.Tx, t *Task, news []string, c *Comment) (Wake, 
 	return b.tell(tx, agent, t, c, telling(tx.View, t, news, c, guidance[t.Status]))
 }
 
+const reviewAdvice = "check the work against its criteria; with tasks_update, move it to done, or to in_progress with a comment that says what is missing"
+
 // askReview wakes one agent that may accept submitted work, if there is any.
 func (b *Board) askReview(tx *session.Tx, t *Task, c *Comment) (err error) {
-	const advice = "check the work against its criteria; with tasks_update, move it to done, or to in_progress with a comment that says what is missing"
 	if reviewer, ok := reviewerOf(tx.View, t); ok {
-		_, err = b.tell(tx, reviewer, t, c, telling(tx.View, t, []string{"submitted for your review"}, c, advice))
+		_, err = b.tell(tx, reviewer, t, c, telling(tx.View, t, []string{"submitted for your review"}, c, reviewAdvice))
 	}
 	return err
+}
+
+// askDrain wakes an agent for the work that already waits in review. However
+// much that is, it is one wake, on the top task that the agent could accept.
+func (b *Board) askDrain(tx *session.Tx, agent session.Agent) (Wake, error) {
+	waiting := &listing{Filter: Filter{Status: InReview}, v: tx.View, reach: reachOf(tx.View)}
+	for _, id := range table.Take(waiting.candidates(""), maxMisses) {
+		if t, ok := Get(tx, id); ok && !workedOn(tx.View, agent.Account.ID, t) {
+			const rest = "; then do the same for your peers' other tasks that tasks_list shows as in_review"
+			return b.tell(tx, agent, t, nil, telling(tx.View, t, []string{"you may now accept your peers' work, and this waits for review"}, nil, reviewAdvice+rest))
+		}
+	}
+	return Wake{}, nil
 }
 
 func (b *Board) tell(tx *session.Tx, agent session.Agent, t *Task, c *Comment, words string) (Wake, error) {

@@ -75,6 +75,7 @@ func TestSubmittedWorkWakesOnePeerThatMayAcceptIt(t *testing.T) {
 
 		s.grant("ext", "REVIEW_DECIDE", true)
 		s.grant("ada", "WORK_TRANSITION", true)
+		s.heard("ada")
 		id := submit()
 		s.As(owner).Must("update_task", args{"taskId": id, "priority": "high", "comment": "Still ready."})
 		told := s.heard("ada")
@@ -84,6 +85,7 @@ func TestSubmittedWorkWakesOnePeerThatMayAcceptIt(t *testing.T) {
 		}
 
 		s.grant("bo", "REVIEW_DECIDE", true)
+		s.heard("bo")
 		submit()
 		assert.Len(t, s.heard("bo"), 1)
 		assert.Empty(t, s.heard("ada"))
@@ -91,6 +93,32 @@ func TestSubmittedWorkWakesOnePeerThatMayAcceptIt(t *testing.T) {
 		s.As(lead).Must("move_task", to(s.create("Near", "ext"), "in_review"))
 		assert.Empty(t, s.heard("bo"), "the lead could not wake an agent of sales")
 		assert.Len(t, s.heard("ada"), 1)
+	})
+}
+
+func TestAFirstGrantWakesItsHolderOnceForTheWorkThatWaits(t *testing.T) {
+	play(t, func(t *testing.T, s *stage) {
+		s.create("Her own", "ada", args{"status": "in_review"})
+		s.heard("ada")
+		s.grant("ada", "WORK_TRANSITION", true)
+		assert.Empty(t, s.heard("ada"), "nothing waits that she could accept")
+		s.grant("ada", "WORK_TRANSITION", false)
+
+		s.create("Older", "ext", args{"status": "in_review"})
+		top := s.create("Newer", "ext", args{"status": "in_review"})
+		s.create("Her other", "ada", args{"status": "in_review"})
+		s.heard("ada")
+		issued := s.As(owner).Must("update_management_grant", args{"agentId": "ada", "authority": "WORK_TRANSITION", "granted": true})
+		assert.Equal(t, "queued", issued.Text("wake.status"))
+		told := s.heard("ada")
+		require.Len(t, told, 1)
+		assert.Contains(t, told[0], top)
+		assert.Contains(t, told[0], "tasks_list shows as in_review")
+
+		s.grant("ada", "WORK_TRANSITION", true)
+		s.grant("ada", "REVIEW_DECIDE", true)
+		s.grant("ada", "WORK_TRANSITION", false)
+		assert.Empty(t, s.heard("ada"))
 	})
 }
 

@@ -475,7 +475,7 @@ func (t PlatformTools) UpdateCloudAgentConnection(ctx context.Context, in Platfo
 	return invoke[PlatformCodingConnection](ctx, t.c, Request{Table: "platform", Tool: "update_cloud_agent_connection", Args: in})
 }
 
-// UpdateManagementGrant calls update_management_grant. Lets an employee accept its peers' work, and never its own, or ends that. Submitted work wakes one such employee, and is in the inbox of each member with a grant.
+// UpdateManagementGrant calls update_management_grant. Lets an employee accept its peers' work, and never its own, or ends that. Submitted work wakes one such employee, and so does a first grant while work waits in review. It is also in the inbox of each member with a grant.
 //
 // Requires: config.manage
 func (t PlatformTools) UpdateManagementGrant(ctx context.Context, in PlatformUpdateManagementGrantInput) (PlatformGrantUpdated, error) {
@@ -1262,6 +1262,8 @@ type PlatformGrantUpdated struct {
 	Granted bool   `json:"granted"`
 	// False if it already stood so.
 	Changed bool `json:"changed"`
+	// Present if the employee was asked to review work that waits.
+	Wake PlatformTasksWake `json:"wake,omitzero"`
 }
 
 // PlatformJob is a result, or a part of one.

@@ -79,25 +79,28 @@ func (in *GrantInput) holder(v *kit.View) (*people.Account, error) {
 type GrantUpdated struct {
 	Authority   tasks.Authority `json:"authority"`
 	GrantHolder `json:",embed"`
-	Granted     bool `json:"granted"`
-	Changed     bool `json:"changed" doc:"False if it already stood so."`
+	Granted     bool       `json:"granted"`
+	Changed     bool       `json:"changed" doc:"False if it already stood so."`
+	Wake        tasks.Wake `json:"wake,omitzero" doc:"Present if the employee was asked to review work that waits."`
 }
 
-var updateManagementGrant = kit.Tool[GrantInput, GrantUpdated]{
-	Name:        "update_management_grant",
-	Title:       "Issue or withdraw a grant",
-	Description: "Lets an employee accept its peers' work, and never its own, or ends that. Submitted work wakes one such employee, and is in the inbox of each member with a grant.",
-	Permission:  policy.ConfigManage,
-	Scope:       scopeWrite,
-	Idempotent:  true,
-	Write: func(tx *kit.Tx, in *GrantInput) (GrantUpdated, error) {
-		holder, err := in.holder(tx.View)
-		if err != nil {
-			return GrantUpdated{}, err
-		}
-		changed, err := tasks.SetGrant(tx, holder, in.Authority, in.Granted)
-		return GrantUpdated{in.Authority, showGrantHolder(holder), in.Granted, changed}, err
-	},
+func updateManagementGrant(b *tasks.Board) kit.Declaration {
+	return kit.Tool[GrantInput, GrantUpdated]{
+		Name:        "update_management_grant",
+		Title:       "Issue or withdraw a grant",
+		Description: "Lets an employee accept its peers' work, and never its own, or ends that. Submitted work wakes one such employee, and so does a first grant while work waits in review. It is also in the inbox of each member with a grant.",
+		Permission:  policy.ConfigManage,
+		Scope:       scopeWrite,
+		Idempotent:  true,
+		Write: func(tx *kit.Tx, in *GrantInput) (GrantUpdated, error) {
+			holder, err := in.holder(tx.View)
+			if err != nil {
+				return GrantUpdated{}, err
+			}
+			changed, wake, err := b.SetGrant(tx, holder, in.Authority, in.Granted)
+			return GrantUpdated{in.Authority, showGrantHolder(holder), in.Granted, changed, wake}, err
+		},
+	}
 }
 
 // GuardrailInput is the input of set_workspace_cost_guardrail.

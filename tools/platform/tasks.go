@@ -10,7 +10,7 @@ import (
 func taskTools(o *office.Office) []kit.Declaration {
 	w := board.Writer{Board: o.Tasks}
 	return []kit.Declaration{
-		workspaceOverview, listManagementGrants, updateManagementGrant, setCostGuardrail,
+		workspaceOverview, listManagementGrants, updateManagementGrant(o.Tasks), setCostGuardrail,
 		kit.Tool[board.TaskListInput, board.TaskList]{
 			Name:        "list_tasks",
 			Title:       "List tasks",
