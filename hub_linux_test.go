@@ -8,9 +8,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/officed/officed"
+	"github.com/officed/officed/internal/sandboxtest"
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/office/sandbox"
-	"github.com/officed/officed/office/sandbox/sandboxtest"
 )
 
 func TestASandboxSeesNoOtherOfficeOfItsHub(t *testing.T) {

@@ -17,8 +17,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/officed/officed/internal/pgtest"
 	"github.com/officed/officed/internal/smtptest"
-	"github.com/officed/officed/ledger/pgstore/pgtest"
 	"github.com/officed/officed/office/chat"
 	"github.com/officed/officed/office/erasure"
 	"github.com/officed/officed/office/files"

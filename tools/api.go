@@ -31,7 +31,7 @@ const (
 //	GET  openapi.json     the OpenAPI document, which needs no token
 //	GET  table            {"result": {"table": ...}}, the table that accepts the token
 func (g *Gate) API() http.Handler {
-	document := sync.OnceValue(g.OpenAPI)
+	document := sync.OnceValue(g.openAPI)
 	describe := g.Protect(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, http.StatusOK, document()) }))
 	notFound := NotFoundHandler()
 	offered := slices.DeleteFunc(g.Tables(), func(name string) bool { return !allows(g.tables[name].only, ViaAPI) })

@@ -9,12 +9,12 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// object is a node of the OpenAPI document.
+// object is a node of the openAPI document.
 type object = map[string]any
 
-// OpenAPI returns the OpenAPI 3.1 document of the JSON API. Its paths are
+// openAPI returns the openAPI 3.1 document of the JSON API. Its paths are
 // relative to the folder that the document is served from.
-func (g *Gate) OpenAPI() []byte {
+func (g *Gate) openAPI() []byte {
 	paths, tags := object{}, []object{}
 	for _, t := range g.order {
 		for _, tool := range t.tools {

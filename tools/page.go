@@ -42,9 +42,6 @@ func (g *Gate) Page(ctx context.Context, caller Caller, name string, load func(*
 	return load(p)
 }
 
-// RequestID returns the id in the page view's entry.
-func (p *Page) RequestID() string { return p.request.ID }
-
 // Call makes one read, with its own check and snapshot. It never waits, and
 // refuses a write, an effect and a download. A page makes at most 32.
 func (p *Page) Call(table, tool string, args []byte) (Result, error) {

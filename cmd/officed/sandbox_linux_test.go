@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/officed/officed/internal/sandboxtest"
 	"github.com/officed/officed/office/sandbox"
-	"github.com/officed/officed/office/sandbox/sandboxtest"
 )
 
 // These stand here since a sandbox starts the daemon's own executable, and this

@@ -5,7 +5,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/officed/officed/ledger/pgstore/pgtest"
+	"github.com/officed/officed/internal/pgtest"
 )
 
 func TestMigrate(t *testing.T) {

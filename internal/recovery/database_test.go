@@ -13,10 +13,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/officed/officed"
+	"github.com/officed/officed/internal/pgtest"
 	"github.com/officed/officed/internal/recovery"
 	"github.com/officed/officed/ledger"
 	"github.com/officed/officed/ledger/pgstore"
-	"github.com/officed/officed/ledger/pgstore/pgtest"
 	"github.com/officed/officed/office/backup"
 	"github.com/officed/officed/office/officetest"
 	"github.com/officed/officed/office/secrets"

@@ -12,10 +12,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/officed/officed"
+	"github.com/officed/officed/internal/verceltest"
 	"github.com/officed/officed/office/credentials"
 	"github.com/officed/officed/office/officetest"
 	"github.com/officed/officed/office/officetest/modeltest"
-	"github.com/officed/officed/office/officetest/verceltest"
 	"github.com/officed/officed/office/runners/model"
 	"github.com/officed/officed/office/runs"
 	"github.com/officed/officed/tools"

@@ -8,8 +8,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/require"
 
+	"github.com/officed/officed/internal/pgtest"
 	"github.com/officed/officed/ledger/pgstore"
-	"github.com/officed/officed/ledger/pgstore/pgtest"
 )
 
 func TestCompactWaitsForWhoeverCanStillSeeDeletedRows(t *testing.T) {

@@ -13,10 +13,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/officed/officed/internal/pgtest"
 	"github.com/officed/officed/ledger"
 	"github.com/officed/officed/ledger/ledgertest"
 	"github.com/officed/officed/ledger/pgstore"
-	"github.com/officed/officed/ledger/pgstore/pgtest"
 )
 
 var event = ledger.Event{Actor: "system:test", Action: "thing.done"}

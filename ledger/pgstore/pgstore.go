@@ -28,8 +28,8 @@ import (
 	"github.com/officed/officed/ledger"
 )
 
-// DefaultSchema holds a store unless [Config] names another.
-const DefaultSchema = "officed"
+// defaultSchema holds a store unless [Config] names another.
+const defaultSchema = "officed"
 
 const (
 	// stallLimit is how long a transaction may go without a sign of life before
@@ -52,7 +52,7 @@ type Config struct {
 	// URL is postgres://user:password@host:port/database?options, as libpq reads
 	// it. Its option search_path names the schema.
 	URL string
-	// Schema is used if the URL names none. The default is [DefaultSchema].
+	// Schema is used if the URL names none. The default is defaultSchema.
 	Schema string
 	// MustExist makes Open fail with [ErrNoStore], and not create the tables.
 	MustExist bool
@@ -86,7 +86,7 @@ func Open(ctx context.Context, cfg Config) (*Store, error) {
 		return nil, err
 	}
 	params := pool.ConnConfig.RuntimeParams
-	s := &Store{schema: cmp.Or(params["search_path"], cfg.Schema, DefaultSchema), log: cmp.Or(cfg.Logger, slog.Default()), sender: newSender()}
+	s := &Store{schema: cmp.Or(params["search_path"], cfg.Schema, defaultSchema), log: cmp.Or(cfg.Logger, slog.Default()), sender: newSender()}
 	if len(s.schema) > maxSchemaBytes || strings.ContainsAny(s.schema, ",\" \r\n\x00") {
 		return nil, fmt.Errorf("search_path must name one schema, in at most %d bytes with no space or quote", maxSchemaBytes)
 	}

@@ -23,10 +23,10 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/officed/officed/internal/pgtest"
 	"github.com/officed/officed/ledger"
 	"github.com/officed/officed/ledger/ledgertest"
 	"github.com/officed/officed/ledger/pgstore"
-	"github.com/officed/officed/ledger/pgstore/pgtest"
 )
 
 // server is shared by the tests that leave it running. It is nil where there is none.

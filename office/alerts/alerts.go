@@ -28,8 +28,8 @@ const (
 	Backup Kind = "backup"
 )
 
-// Topic fires when an alert is raised or dismissed.
-const Topic = "alerts"
+// topic fires when an alert is raised or dismissed.
+const topic = "alerts"
 
 // RaisedTimer is due as soon as an alert is raised, so that people are told.
 const RaisedTimer timers.Kind = "alert.raised"
@@ -74,7 +74,7 @@ func Dismiss(tx *session.Tx, a *Alert) {
 
 func save(tx *session.Tx, a *Alert, action string) {
 	alerts.Put(tx.Store, a)
-	tx.Store.Notify(Topic)
+	tx.Store.Notify(topic)
 	tx.Record(action, "alert:"+string(a.ID), struct {
 		Kind  Kind   `json:"kind"`
 		Agent string `json:"agent"`

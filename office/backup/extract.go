@@ -31,8 +31,8 @@ var (
 	ErrWrongKey = errors.New("the passphrase or identity does not open this backup")
 	// ErrBroken means that a backup is not as it was written.
 	ErrBroken = errors.New("the backup is cut short, altered or damaged")
-	// ErrNotBackup means that a file never was a backup.
-	ErrNotBackup = errors.New("this is not a backup of an office")
+	// errNotBackup means that a file never was a backup.
+	errNotBackup = errors.New("this is not a backup of an office")
 )
 
 // Extract unpacks a backup into the empty folder and store of a ledger that is
@@ -69,7 +69,7 @@ func decrypt(r io.Reader, with []age.Identity) (io.Reader, error) {
 	if start, err := buffered.Peek(len(intro)); err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	} else if string(start) != intro {
-		return nil, ErrNotBackup
+		return nil, errNotBackup
 	}
 	plain, err := age.Decrypt(buffered, with...)
 	if _, unmatched := errors.AsType[*age.NoIdentityMatchError](err); unmatched {
@@ -141,7 +141,7 @@ func (x *extraction) all() error {
 func (x *extraction) checkFormat() error {
 	h, err := x.archive.Next()
 	if errors.Is(err, zstd.ErrMagicMismatch) || errors.Is(err, tar.ErrHeader) || err == nil && h.Name != formatName {
-		return ErrNotBackup
+		return errNotBackup
 	} else if err != nil {
 		return fmt.Errorf("%w: %w", ErrBroken, err)
 	}
@@ -151,7 +151,7 @@ func (x *extraction) checkFormat() error {
 	}
 	switch n, _ := strconv.Atoi(string(text)); {
 	case n < 1:
-		return ErrNotBackup
+		return errNotBackup
 	case n > format:
 		return fmt.Errorf("the backup has format %d, and this release reads format %d; upgrade to restore it", n, format)
 	}

@@ -17,10 +17,10 @@ import (
 const (
 	AnchorsDir = "anchors"
 	KeysDir    = "keys"
-	PolicyDir  = "policy"
+	policyDir  = "policy"
 )
 
-var folders = []string{AnchorsDir, KeysDir, PolicyDir}
+var folders = []string{AnchorsDir, KeysDir, policyDir}
 
 // walk visits a file or a folder within dir, and all below it. It follows links,
 // as reading the policy does, and leaves out what is half written or has just gone.
@@ -45,7 +45,7 @@ func walk(dir, name string, above []fs.FileInfo, visit func(name string, info fs
 	}
 	for _, e := range entries {
 		below := name + "/" + e.Name()
-		if strings.HasPrefix(e.Name(), ".new-") || strings.HasPrefix(below, PolicyDir+"/.git/") && strings.HasSuffix(below, ".lock") {
+		if strings.HasPrefix(e.Name(), ".new-") || strings.HasPrefix(below, policyDir+"/.git/") && strings.HasSuffix(below, ".lock") {
 			continue
 		}
 		if err := walk(dir, below, append(above, info), visit); err != nil {
@@ -86,10 +86,10 @@ func (a archive) addFolders(dir string) error {
 // fingerprint changes whenever the keys or the policy's repository do.
 func fingerprint(dir string) (string, error) {
 	sum := sha256.New()
-	for _, folder := range []string{KeysDir, PolicyDir} {
+	for _, folder := range []string{KeysDir, policyDir} {
 		err := walk(dir, folder, nil, func(name string, info fs.FileInfo) error {
 			// A git object is named by its content.
-			if fmt.Fprintf(sum, "%q", name); info.IsDir() || strings.HasPrefix(name, PolicyDir+"/.git/objects/") {
+			if fmt.Fprintf(sum, "%q", name); info.IsDir() || strings.HasPrefix(name, policyDir+"/.git/objects/") {
 				return nil
 			}
 			return withFile(dir, name, func(f *os.File) error {

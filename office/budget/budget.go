@@ -116,8 +116,8 @@ type Standing struct {
 	Spent, Reserved money.USD
 }
 
-// Left is what has not been spent. Reservations may yet use some of it.
-func (s Standing) Left() money.USD { return max(s.Limit-s.Spent, 0) }
+// left is what has not been spent. Reservations may yet use some of it.
+func (s Standing) left() money.USD { return max(s.Limit-s.Spent, 0) }
 
 // Standing returns how a budget stands today. A department may have none.
 func (h Holder) Standing(v *session.View) (Standing, bool) {
@@ -162,7 +162,7 @@ func standings(v *session.View, holders []Holder) (all Standings) {
 func (all Standings) Left() money.USD {
 	left := money.Max
 	for _, s := range all {
-		left = min(left, s.Left())
+		left = min(left, s.left())
 	}
 	return left
 }
@@ -171,7 +171,7 @@ func (all Standings) Left() money.USD {
 func (all Standings) Free() money.USD {
 	free := money.Max
 	for _, s := range all {
-		free = min(free, s.Left()-s.Reserved)
+		free = min(free, s.left()-s.Reserved)
 	}
 	return max(free, 0)
 }

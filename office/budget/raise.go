@@ -41,7 +41,7 @@ type step struct {
 func (all Standings) Short(v *session.View, need money.USD) (short Shortfall, reason string) {
 	short.Day = v.Today()
 	for _, s := range all {
-		if s.Left() >= need {
+		if s.left() >= need {
 			continue
 		}
 		by := s.Daily
@@ -49,7 +49,7 @@ func (all Standings) Short(v *session.View, need money.USD) (short Shortfall, re
 			by = (lack + money.Dollar - 1) / money.Dollar * money.Dollar
 		}
 		short.Steps = append(short.Steps, step{s.Holder, s.Limit, by})
-		reason += fmt.Sprintf("Today's budget of %s has %s left of %s. ", s.phrase(v), s.Left(), s.Limit)
+		reason += fmt.Sprintf("Today's budget of %s has %s left of %s. ", s.phrase(v), s.left(), s.Limit)
 	}
 	return short, reason + fmt.Sprintf("The next model request could cost %s. An approver can raise today's budget, which resumes the work.", need)
 }

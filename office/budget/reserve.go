@@ -38,14 +38,14 @@ var (
 	warned = table.NewCounter("budget.warned")
 )
 
-// ErrNoRoom means that a reservation exceeds [Standings.Free].
-var ErrNoRoom = errors.New("a budget has no room for the reservation")
+// errNoRoom means that a reservation exceeds [Standings.Free].
+var errNoRoom = errors.New("a budget has no room for the reservation")
 
 // Reserve sets money aside in each of an agent's budgets, or in none. The
 // caller records it, and calls [Settle] before the run ends.
 func Reserve(tx *session.Tx, agent session.Agent, r *Reservation) error {
 	if r.Amount > Of(tx.View, agent).Free() {
-		return ErrNoRoom
+		return errNoRoom
 	}
 	r.ID, r.Day, r.Agent, r.Department = table.NewID[string](), tx.Today(), agent.Account.ID, agent.Department
 	for _, h := range holders(r.Agent, r.Department) {

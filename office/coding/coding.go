@@ -20,8 +20,8 @@ import (
 	"github.com/officed/officed/office/secrets"
 )
 
-// Topic fires when a connection, a limit or a session changes.
-const Topic = "coding"
+// topic fires when a connection, a limit or a session changes.
+const topic = "coding"
 
 // Config is what a [Desk] works with.
 type Config struct {

@@ -85,8 +85,8 @@ func Connections(r ledger.Reader, after string) iter.Seq2[string, *Connection] {
 	return connected.Scan(r, table.Under("").Backward().From(after))
 }
 
-// ActiveConnections returns those that are not revoked.
-func ActiveConnections(r ledger.Reader) []*Connection {
+// activeConnections returns those that are not revoked.
+func activeConnections(r ledger.Reader) []*Connection {
 	return table.All(active.Scan(r, table.Under("")))
 }
 
@@ -136,7 +136,7 @@ func connect(tx *session.Tx, c *Connection) error {
 		c.Label = cmp.Or(string(c.Repo), c.TriggerID)
 	}
 	connected.Put(tx.Store, c)
-	tx.Store.Notify(Topic)
+	tx.Store.Notify(topic)
 	tx.Record("coding.connected", c.Target(), struct {
 		Kind    Kind           `json:"kind"`
 		Repo    repos.Name     `json:"repo,omitzero"`
@@ -154,7 +154,7 @@ func (d *Desk) Revoke(tx *session.Tx, c *Connection) error {
 	c.Revoked, c.RevokedBy = tx.Now(), tx.MyID()
 	connected.Put(tx.Store, c)
 	d.with.Secrets.Delete(tx.Store, c.tokenName())
-	tx.Store.Notify(Topic)
+	tx.Store.Notify(topic)
 	tx.Record("coding.revoked", c.Target(), nil)
 	_, err := d.cancelAll(tx, "Its connection was revoked.", func(s *Session) bool { return s.Connection == c.ID })
 	return err
@@ -166,7 +166,7 @@ func Usable(v *session.View, agent people.ID) []*Connection {
 	if len(enabled) == 0 {
 		return nil
 	}
-	return slices.DeleteFunc(ActiveConnections(v), func(c *Connection) bool {
+	return slices.DeleteFunc(activeConnections(v), func(c *Connection) bool {
 		return c.Kind == Routine && !slices.Contains(enabled, ClaudeCode) || c.Private && throughBinding(v, agent, c) != nil
 	})
 }

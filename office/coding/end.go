@@ -143,7 +143,7 @@ func (d *Desk) Restored(tx *session.Tx, r session.Restore) error {
 	if _, err := d.cancelAll(tx, "The office was restored from a backup.", func(*Session) bool { return true }); err != nil || r.Later == nil {
 		return err
 	}
-	for _, c := range ActiveConnections(tx) {
+	for _, c := range activeConnections(tx) {
 		if later, ok := connected.Get(r.Later, c.ID); ok && !later.Active() {
 			if err := d.Revoke(tx, c); err != nil {
 				return err

@@ -10,9 +10,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/officed/officed"
+	"github.com/officed/officed/internal/forgetest"
 	"github.com/officed/officed/office/credentials"
 	"github.com/officed/officed/office/officetest"
-	"github.com/officed/officed/office/officetest/forgetest"
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/office/runs"
 )

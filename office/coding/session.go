@@ -134,5 +134,5 @@ func save(tx *session.Tx, s *Session, action string) {
 func store(tx *session.Tx, s *Session) {
 	sessions.Put(tx.Store, s)
 	tx.Store.Notify(s.Target())
-	tx.Store.Notify(Topic)
+	tx.Store.Notify(topic)
 }

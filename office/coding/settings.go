@@ -112,7 +112,7 @@ func LimitsOf(r ledger.Reader) Limits {
 // SetLimits changes them. Sessions that are live go on.
 func SetLimits(tx *session.Tx, l Limits) {
 	limits.Put(tx.Store, &l)
-	tx.Store.Notify(Topic)
+	tx.Store.Notify(topic)
 	tx.Record("coding.limits.set", "office:"+tx.WorkplaceID(), l)
 }
 

@@ -82,7 +82,7 @@ func continued(v *session.View, req *Request) (*Session, error) {
 // choose returns the one active connection that fits a request. Among several,
 // only those that the agent can use count.
 func choose(v *session.View, req Request) (*Connection, error) {
-	fitting := ActiveConnections(v)
+	fitting := activeConnections(v)
 	if req.Connection != "" {
 		c, err := FindConnection(v, req.Connection)
 		if err != nil {

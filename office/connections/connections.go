@@ -21,8 +21,8 @@ import (
 )
 
 const (
-	// MaxAccounts is the most accounts that an office links.
-	MaxAccounts = 50
+	// maxAccounts is the most accounts that an office links.
+	maxAccounts = 50
 	// BoxPrefix starts the names of credentials among the office's secrets.
 	BoxPrefix = "connection/"
 
@@ -152,8 +152,8 @@ func (k *Keeper) Link(tx *session.Tx, to Account, c Credential) (*Account, error
 	a := &Account{ID: table.NewID[ID](), Kind: to.Kind, Subject: to.Subject, URL: to.URL}
 	if i := slices.IndexFunc(all, func(b *Account) bool { return b.Kind == a.Kind && b.Subject == a.Subject && b.URL == a.URL }); i >= 0 {
 		a = all[i]
-	} else if len(all) >= MaxAccounts {
-		return nil, fault.New(fault.Limit, "an office links at most %d accounts", MaxAccounts).Advise("Unlink one first.")
+	} else if len(all) >= maxAccounts {
+		return nil, fault.New(fault.Limit, "an office links at most %d accounts", maxAccounts).Advise("Unlink one first.")
 	}
 	a.Name, a.LinkedBy, a.Linked = to.Name, tx.MyID(), tx.Now()
 	k.keep(tx, a, c)

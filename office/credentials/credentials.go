@@ -49,9 +49,6 @@ var rules = map[Kind]rule{
 	},
 }
 
-// Holder returns the kind of account that holds tokens of this kind.
-func (k Kind) Holder() people.Kind { return rules[k].holder }
-
 // KindOf returns a token's kind.
 func KindOf(t *tokens.Token) Kind {
 	_, kind, _ := strings.Cut(t.Kind, ".")

@@ -11,9 +11,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/officed/officed/internal/fault"
+	"github.com/officed/officed/internal/forgetest"
 	"github.com/officed/officed/office/forge"
 	"github.com/officed/officed/office/officetest"
-	"github.com/officed/officed/office/officetest/forgetest"
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/office/session"
 )

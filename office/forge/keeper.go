@@ -34,8 +34,8 @@ type Key struct {
 	Set   time.Time        `json:"set_at"`
 }
 
-// Fits reports whether the credential was stored for a forge. It is sent to no other.
-func (k *Key) Fits(f *policy.Forge) bool {
+// fits reports whether the credential was stored for a forge. It is sent to no other.
+func (k *Key) fits(f *policy.Forge) bool {
 	return f != nil && k.Kind == f.Kind && k.URL == f.URL && k.AppID == f.AppID
 }
 
@@ -130,7 +130,7 @@ func MissingKey(v *session.View) error {
 	switch stored, ok := StoredKey(v); {
 	case !ok:
 		return fault.New(fault.Unavailable, "no credential is stored for the forge").Advise(mendKey)
-	case !stored.Fits(v.Policy.Office.Forge):
+	case !stored.fits(v.Policy.Office.Forge):
 		return fault.New(fault.Unavailable, "the stored credential is for another forge than office.yaml names, so it is not sent").Advise(mendKey)
 	}
 	return nil
@@ -138,7 +138,7 @@ func MissingKey(v *session.View) error {
 
 // key returns the credential, or "" if none fits.
 func (k *Keeper) key(v *session.View) (string, error) {
-	if stored, ok := StoredKey(v); !ok || !stored.Fits(v.Policy.Office.Forge) {
+	if stored, ok := StoredKey(v); !ok || !stored.fits(v.Policy.Office.Forge) {
 		return "", nil
 	}
 	key, err := k.box.Get(v, boxName)

@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	// Separator joins a server's name to its tool's.
-	Separator = "__"
+	// separator joins a server's name to its tool's.
+	separator = "__"
 
 	// maxListed bounds the tools that a server may list, and maxTools and
 	// maxCatalogBytes those that are offered of it.
@@ -143,7 +143,7 @@ func (out *Listing) add(l *link, s *Server, listed *mcp.Tool) int {
 // nameFor returns a name that every client accepts. One that had to be changed
 // ends in a hash of the original, unless it is clear without.
 func (out *Listing) nameFor(server, remote string) string {
-	name := server + Separator + notInAName.ReplaceAllString(remote, "_")
+	name := server + separator + notInAName.ReplaceAllString(remote, "_")
 	if len(name) <= maxNameBytes && !slices.ContainsFunc(out.tools, func(t Tool) bool { return t.Name == name }) {
 		return name
 	}

@@ -28,15 +28,15 @@ type Recipient struct {
 	Delivery outbox.ID `json:"delivery,omitzero"`
 }
 
-// Delivered is the status of a mail to an account, which has it at once.
-const Delivered outbox.Status = "delivered"
+// delivered is the status of a mail to an account, which has it at once.
+const delivered outbox.Status = "delivered"
 
 // Status says how far a mail has come to this recipient, and what went wrong.
 func (to Recipient) Status(r ledger.Reader) (status outbox.Status, reason string) {
 	if d, ok := outbox.Get(r, to.Delivery); ok {
 		return d.Status, d.Reason
 	}
-	return Delivered, ""
+	return delivered, ""
 }
 
 // Handle is the recipient's slug or email.

@@ -183,9 +183,9 @@ type sequel struct {
 
 var sequels = table.New("meter.sequels", func(s *sequel) runs.ID { return s.Run })
 
-// CauseKind is the kind of the cause that takes up work which a provider's
+// causeKind is the kind of the cause that takes up work which a provider's
 // limit had stopped.
-const CauseKind = "retry"
+const causeKind = "retry"
 
 func (m *Meter) runEnded(tx *session.Tx, run *runs.Run) error {
 	latest := standingOf(tx, run.ID)
@@ -208,7 +208,7 @@ func (m *Meter) runEnded(tx *session.Tx, run *runs.Run) error {
 	office.Origin = run.Origin
 	tx = tx.As(office)
 	_, err := m.runs.Wake(tx, runs.Wake{
-		Agent: agent, Thread: run.Thread, Owed: true, Cause: runs.Cause{Kind: CauseKind, Ref: string(run.ID)},
+		Agent: agent, Thread: run.Thread, Owed: true, Cause: runs.Cause{Kind: causeKind, Ref: string(run.ID)},
 		Text: runs.Header(tx.View) + "\nA limit at the model's provider stopped your last run. Go on with that work.",
 	})
 	return err

@@ -155,7 +155,7 @@ func (b *builder) resolveChecked(slug string, own *layer) *Agent {
 	role := b.checkLayer(own).Role
 	t, ok := b.templates[role]
 	if !ok {
-		b.report(own.problem("role", "there is no role template %q%s", role, suggest(role, b.templates)), TemplateFile(role))
+		b.report(own.problem("role", "there is no role template %q%s", role, suggest(role, b.templates)), templateFile(role))
 		return b.resolve(slug, &Template{ID: role}, own)
 	}
 	a := b.resolve(slug, t, own)

@@ -14,8 +14,8 @@ import (
 
 // Limits on text, in characters.
 const (
-	MaxName    = 100
-	MaxCharter = 20_000
+	maxName    = 100
+	maxCharter = 20_000
 )
 
 type value = yamlfile.Value
@@ -62,7 +62,7 @@ const NameRule = "must be one line of 1 to 100 characters, with no control chara
 
 // ValidName reports whether text can stand as a name in a line of its own.
 func ValidName(text string) bool {
-	return strings.TrimSpace(text) != "" && utf8.ValidString(text) && utf8.RuneCountInString(text) <= MaxName &&
+	return strings.TrimSpace(text) != "" && utf8.ValidString(text) && utf8.RuneCountInString(text) <= maxName &&
 		!strings.ContainsFunc(text, func(r rune) bool {
 			return unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp, unicode.Bidi_Control)
 		})
@@ -145,8 +145,8 @@ func readDuration(v value) time.Duration {
 
 func readCharter(v value) string {
 	text := strings.TrimSpace(v.Text())
-	if utf8.RuneCountInString(text) > MaxCharter {
-		v.Errorf("a charter can have at most %d characters; move the rest to a skill", MaxCharter)
+	if utf8.RuneCountInString(text) > maxCharter {
+		v.Errorf("a charter can have at most %d characters; move the rest to a skill", maxCharter)
 	}
 	return text
 }

@@ -19,8 +19,8 @@ const (
 	SkillsDir  = "skills"
 )
 
-// MaxSlug is the most characters in a slug.
-const MaxSlug = 63
+// maxSlug is the most characters in a slug.
+const maxSlug = 63
 
 // SlugRule says what [ValidSlug] accepts, for error messages.
 const SlugRule = "must be 1 to 63 lowercase letters, digits, hyphens or underscores, and start with a letter or digit"
@@ -46,7 +46,7 @@ func Slug(name string) string {
 			gap = true
 		}
 	}
-	return strings.TrimRight(string(slug[:min(len(slug), MaxSlug)]), "-")
+	return strings.TrimRight(string(slug[:min(len(slug), maxSlug)]), "-")
 }
 
 // DepartmentRule says what [DepartmentName] accepts, for error messages.
@@ -67,8 +67,8 @@ func DepartmentName(text string) (string, bool) {
 // AgentFile is the path of an agent's file.
 func AgentFile(slug string) string { return AgentsDir + "/" + slug + ".yaml" }
 
-// TemplateFile is the path of a role template's file.
-func TemplateFile(id string) string { return RolesDir + "/" + id + ".yaml" }
+// templateFile is the path of a role template's file.
+func templateFile(id string) string { return RolesDir + "/" + id + ".yaml" }
 
 // SkillFile is the path of a skill's file.
 func SkillFile(name string) string { return SkillsDir + "/" + name + ".md" }
@@ -102,5 +102,5 @@ func Locate(file string) (dir, id string) {
 func ValidFile(file string) bool {
 	_, id := Locate(file)
 	return file == OfficeFile || file == AccessFile ||
-		ValidSlug(id) && (file == AgentFile(id) || file == TemplateFile(id) || file == SkillFile(id))
+		ValidSlug(id) && (file == AgentFile(id) || file == templateFile(id) || file == SkillFile(id))
 }

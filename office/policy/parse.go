@@ -187,7 +187,7 @@ func Printable(file string) string {
 // meantFile is the correct spelling of a misnamed file, or "".
 func meantFile(file string) string {
 	dir, id := Locate(file)
-	for _, spell := range []func(string) string{AgentFile, TemplateFile, SkillFile} {
+	for _, spell := range []func(string) string{AgentFile, templateFile, SkillFile} {
 		if meant := spell(Slug(id)); ValidFile(meant) && strings.HasPrefix(meant, dir+"/") {
 			return meant
 		}
@@ -227,7 +227,7 @@ func Owners(access *perms.Policy) []string {
 }
 
 func (v *vocabulary) readTemplate(id string, data []byte) (*Template, error) {
-	t := &Template{ID: id, Name: id, layer: layer{file: TemplateFile(id)}}
+	t := &Template{ID: id, Name: id, layer: layer{file: templateFile(id)}}
 	err := yamlfile.Read(t.layer.file, data, func(root value) {
 		fields := templateMapping.read(t, root)
 		t.Capabilities = readSet(fields.Get("capabilities"), v.readCapability)

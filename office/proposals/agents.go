@@ -16,7 +16,7 @@ import (
 )
 
 // Change is something that can be proposed: a [Hire], [UpdateAgent], [Retire],
-// [AddPerson], [UpdatePerson], [RemovePerson], [Handover], [UpdateOffice] or [PutFile].
+// [AddPerson], [UpdatePerson], [RemovePerson], [Handover] or [PutFile].
 type Change interface {
 	draft(v *session.View) (draft, error)
 }
@@ -118,13 +118,6 @@ func (r Retire) draft(v *session.View) (draft, error) {
 		return draft{}, errNoAgent
 	}
 	return draft{kind: KindAgentRetire, title: "Retire " + r.Slug, file: policy.AgentFile(r.Slug), subject: r.Slug}, nil
-}
-
-// UpdateOffice sets keys of office.yaml.
-type UpdateOffice struct{ Keys []Key }
-
-func (u UpdateOffice) draft(v *session.View) (draft, error) {
-	return setKeys(v, draft{kind: KindFile, title: "Change the office", file: policy.OfficeFile}, u.Keys)
 }
 
 func setKeys(v *session.View, d draft, keys []Key) (_ draft, err error) {

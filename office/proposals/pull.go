@@ -103,7 +103,7 @@ func pullBody(v *session.View, p *Proposal, base string) string {
 	if p.Kind == KindHandover {
 		body.WriteString("This hands the office over. Leave it to the new owner, who confirms it in the office.\n\n")
 	}
-	fmt.Fprintf(&body, "Merging this puts it in force. It can also be [reviewed in the office](<%s>).\n", Page(base, p))
+	fmt.Fprintf(&body, "Merging this puts it in force. It can also be [reviewed in the office](<%s>).\n", page(base, p))
 	return body.String()
 }
 

@@ -201,13 +201,13 @@ func Next(v *session.View, p *Proposal) string {
 		"or on the office's machine with: officed policy merge --dir DIR --as EMAIL %s\n%s", who, p.ID, onForge(v, p)))
 }
 
-// Page is the address of a proposal's page in an office at base.
-func Page(base string, p *Proposal) string { return base + "/proposals/" + string(p.ID) }
+// page is the address of a proposal's page in an office at base.
+func page(base string, p *Proposal) string { return base + "/proposals/" + string(p.ID) }
 
-// URL is the address of a proposal's pull request, or else its [Page].
+// URL is the address of a proposal's pull request, or else its page.
 func URL(base string, p *Proposal) string {
 	if p.Pull != nil && p.Pull.URL != "" {
 		return p.Pull.URL
 	}
-	return Page(base, p)
+	return page(base, p)
 }

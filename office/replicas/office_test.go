@@ -15,8 +15,8 @@ import (
 
 	"github.com/officed/officed"
 	"github.com/officed/officed/internal/fault"
+	"github.com/officed/officed/internal/pgtest"
 	"github.com/officed/officed/ledger"
-	"github.com/officed/officed/ledger/pgstore/pgtest"
 	"github.com/officed/officed/office"
 	"github.com/officed/officed/office/officetest"
 	"github.com/officed/officed/office/policy"

@@ -25,8 +25,8 @@ import (
 )
 
 const (
-	// DefaultHeartbeat is how often a replica renews its record.
-	DefaultHeartbeat = 2 * time.Second
+	// defaultHeartbeat is how often a replica renews its record.
+	defaultHeartbeat = 2 * time.Second
 	// mostMissed is how many beats in a row a replica may miss.
 	mostMissed = 3
 	// topic fires when a replica leaves, or gives up a lease.
@@ -108,7 +108,7 @@ func (s *Set) Join(ctx context.Context, heartbeat time.Duration, onGone func(*le
 	}
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	var beating sync.WaitGroup
-	beating.Go(func() { s.keepBeating(ctx, cmp.Or(heartbeat, DefaultHeartbeat)) })
+	beating.Go(func() { s.keepBeating(ctx, cmp.Or(heartbeat, defaultHeartbeat)) })
 	s.leave = sync.OnceFunc(func() {
 		cancel()
 		beating.Wait()

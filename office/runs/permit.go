@@ -38,7 +38,7 @@ func (j *Job) Permit(ctx context.Context, action Action) (awaited string, err er
 		if !ok || !present || !run.Leased(tx.Now()) {
 			return errEnded
 		}
-		awaited, err = j.processes.permit(tx.As(Identity(agent, run)), action)
+		awaited, err = j.processes.permit(tx.As(identityOf(agent, run)), action)
 		return err
 	})
 	return awaited, err

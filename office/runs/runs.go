@@ -77,7 +77,7 @@ func (r *Runs) end(tx *session.Tx, run *Run, status Status, reason, reply string
 	run.Status, run.Reason, run.Ended, run.Lease = status, tx.Redact(reason), tx.Now(), lease{}
 	reply = text.Cut(tx.Redact(reply), maxReplyBytes)
 	if c, ok := r.channels[run.Thread.Kind]; ok && present {
-		if err := tx.Store.Try(func() error { return c.Deliver(tx.As(Identity(agent, run)), run, reply) }); err != nil {
+		if err := tx.Store.Try(func() error { return c.Deliver(tx.As(identityOf(agent, run)), run, reply) }); err != nil {
 			addEvent(tx, run.ID, Event{Kind: EventError, Summary: "The reply could not be delivered.", Content: err.Error()})
 		}
 	}
@@ -110,8 +110,8 @@ func (r *Runs) end(tx *session.Tx, run *Run, status Status, reason, reply string
 	return nil
 }
 
-// Identity is who an agent is while it acts in a run.
-func Identity(agent session.Agent, run *Run) session.Identity {
+// identityOf is who an agent is while it acts in a run.
+func identityOf(agent session.Agent, run *Run) session.Identity {
 	return session.Identity{Actor: agent.Account.Actor(), Me: agent.Account, Run: run.ID, Thread: run.Thread, Origin: run.Origin}
 }
 

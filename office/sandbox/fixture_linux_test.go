@@ -13,8 +13,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/officed/officed/internal/sandboxtest"
 	"github.com/officed/officed/office/sandbox"
-	"github.com/officed/officed/office/sandbox/sandboxtest"
 )
 
 // fixture is a box of the agent ada, in an office of its own.

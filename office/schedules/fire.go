@@ -111,7 +111,7 @@ func (s *Scheduler) start(tx *session.Tx, j *Job, agent session.Agent, due time.
 		id.Origin.People = append(id.Origin.People, tx.MyID())
 	}
 	header := fmt.Sprintf("[from: the schedule %q, as %s wrote it | due: %s]",
-		j.Name, people.Handle(tx, j.Editor), due.In(j.Location()).Format("Mon 2 Jan 2006 15:04 MST"))
+		j.Name, people.Handle(tx, j.Editor), due.In(j.location()).Format("Mon 2 Jan 2006 15:04 MST"))
 	run, err := s.runs.Wake(tx.As(id), runs.Wake{
 		Agent: agent, Thread: j.thread(), Cause: runs.Cause{Kind: Kind, Ref: string(j.ID), By: tx.MyID()},
 		Text: header + "\n" + runs.Quote(j.Prompt),

@@ -114,13 +114,13 @@ func (j *Job) thread() session.Thread { return session.Thread{Kind: Kind, ID: st
 
 func (j *Job) people() []people.ID { return slices.Compact([]people.ID{j.Maker, j.Editor}) }
 
-// Location returns the job's time zone.
-func (j *Job) Location() *time.Location {
+// location returns the job's time zone.
+func (j *Job) location() *time.Location {
 	zone, _ := loadZone(j.Zone)
 	return zone
 }
 
-func (j *Job) cadence() (cadence, error) { return parseCadence(j.Cron, j.Location()) }
+func (j *Job) cadence() (cadence, error) { return parseCadence(j.Cron, j.location()) }
 
 // Upcoming returns the next n times at which the job fires, or would if it were
 // active, in its zone.

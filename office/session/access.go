@@ -139,7 +139,7 @@ func (v *View) Agents(p perms.Permission) (agents []*policy.Agent, all bool) {
 			agents = append(agents, a)
 		}
 	}
-	slices.SortFunc(agents, func(a, b *policy.Agent) int { return CompareSlug(a, b.Slug) })
+	slices.SortFunc(agents, func(a, b *policy.Agent) int { return compareSlug(a, b.Slug) })
 	return slices.Compact(agents), false
 }
 

@@ -15,8 +15,8 @@ const Format = 1
 // whose own shape a migration could change.
 var formats = table.NewCounter("workplace.migrations")
 
-// CheckFormat refuses an office that a later release has changed.
-func CheckFormat(r ledger.Reader) error {
+// checkFormat refuses an office that a later release has changed.
+func checkFormat(r ledger.Reader) error {
 	if stored := 1 + formats.Get(r, onlyKey); stored > Format {
 		return fmt.Errorf("%w: the office has format %d, and this release reads format %d; upgrade to open it", ledger.ErrNewerFormat, stored, Format)
 	}

@@ -92,13 +92,13 @@ func (s *Store) Sign(parts ...string) []byte {
 	return h.Sum(nil)[:macSize]
 }
 
-// CompareSlug orders an agent against a slug.
-func CompareSlug(a *policy.Agent, slug string) int { return strings.Compare(a.Slug, slug) }
+// compareSlug orders an agent against a slug.
+func compareSlug(a *policy.Agent, slug string) int { return strings.Compare(a.Slug, slug) }
 
 // ScanAgents makes a scan for [Paginate] of agents that are sorted by slug.
 func (v *View) ScanAgents(agents []*policy.Agent) func(after string) iter.Seq2[string, Agent] {
 	return func(after string) iter.Seq2[string, Agent] {
-		start, found := slices.BinarySearchFunc(agents, after, CompareSlug)
+		start, found := slices.BinarySearchFunc(agents, after, compareSlug)
 		if found {
 			start++
 		}

@@ -42,7 +42,7 @@ var workplaces = table.New("workplace", func(*workplace) string { return onlyKey
 func Open(ctx context.Context, l *ledger.Ledger, log *slog.Logger, inForce func(ledger.Reader) *policy.Policy) (*Store, error) {
 	s := &Store{Ledger: l, Log: log, Redactor: new(secrets.Redactor), Replicas: replicas.New(l, log), policy: inForce}
 	return s, l.Update(ctx, func(tx *ledger.Tx) error {
-		if err := CheckFormat(tx); err != nil {
+		if err := checkFormat(tx); err != nil {
 			return err
 		}
 		var known bool

@@ -12,8 +12,8 @@ import (
 	"github.com/officed/officed/office/session"
 )
 
-// AnchorFile is the one file on the branch of anchors.
-const AnchorFile = "latest.checkpoint"
+// anchorFile is the one file on the branch of anchors.
+const anchorFile = "latest.checkpoint"
 
 // Anchors is how far the branch of anchors has come. It is kept with no entry,
 // since an entry would call for another anchor.
@@ -50,7 +50,7 @@ func (l *Link) PushAnchor(ctx context.Context, fresh bool) error {
 	if _, err := c.Unmarshal(anchor); err != nil || tip == last.Commit && c.Size == last.Size {
 		return err
 	}
-	page, err := repo.NewPage(tip, AnchorFile, anchor, fmt.Sprintf("Anchor %d entries", c.Size))
+	page, err := repo.NewPage(tip, anchorFile, anchor, fmt.Sprintf("Anchor %d entries", c.Size))
 	if err != nil {
 		return err
 	}
@@ -76,7 +76,7 @@ func (l *Link) keep(ctx context.Context, a Anchors) error {
 func (l *Link) adopt(ctx context.Context, last Anchors, tip string) error {
 	branch := l.Settings.AnchorsBranch
 	if tip != "" {
-		if ok, err := l.Remote.IsJournal(ctx, branch, AnchorFile); err != nil {
+		if ok, err := l.Remote.IsJournal(ctx, branch, anchorFile); err != nil {
 			return err
 		} else if !ok {
 			return &Trouble{

@@ -13,8 +13,8 @@ import (
 
 	"github.com/officed/officed"
 	"github.com/officed/officed/internal/fault"
+	"github.com/officed/officed/internal/forgetest"
 	"github.com/officed/officed/office/officetest"
-	"github.com/officed/officed/office/officetest/forgetest"
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/office/proposals"
 	"github.com/officed/officed/office/session"

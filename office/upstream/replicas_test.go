@@ -8,9 +8,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/officed/officed"
-	"github.com/officed/officed/ledger/pgstore/pgtest"
+	"github.com/officed/officed/internal/forgetest"
+	"github.com/officed/officed/internal/pgtest"
 	"github.com/officed/officed/office/officetest"
-	"github.com/officed/officed/office/officetest/forgetest"
 	"github.com/officed/officed/office/policy"
 )
 

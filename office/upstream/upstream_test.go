@@ -13,9 +13,9 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/officed/officed"
+	"github.com/officed/officed/internal/forgetest"
 	"github.com/officed/officed/ledger"
 	"github.com/officed/officed/office/officetest"
-	"github.com/officed/officed/office/officetest/forgetest"
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/office/session"
 )

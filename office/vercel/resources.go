@@ -89,7 +89,7 @@ func list[Raw, Item any](ctx context.Context, c *Client, path, member string, qu
 		} else {
 			_ = json.Unmarshal(paging.Next, &page.NextCursor) // null is the end
 		}
-		if page.Complete = page.NextCursor == ""; len(page.NextCursor) > MaxCursor {
+		if page.Complete = page.NextCursor == ""; len(page.NextCursor) > maxCursor {
 			page.NextCursor = ""
 		}
 	}
@@ -101,8 +101,8 @@ func list[Raw, Item any](ctx context.Context, c *Client, path, member string, qu
 	return page, nil
 }
 
-// MaxCursor is the longest cursor that is passed on, in bytes.
-const MaxCursor = 512
+// maxCursor is the longest cursor that is passed on, in bytes.
+const maxCursor = 512
 
 // Teams lists the account's teams.
 func (c *Client) Teams(ctx context.Context, cursor string) (Page[Team], error) {
@@ -116,7 +116,7 @@ type rawTeam struct {
 }
 
 func (t rawTeam) show() (Team, bool) {
-	return Team{t.ID, line(t.Slug), line(cmp.Or(t.Name, t.Slug))}, ValidName(t.ID)
+	return Team{t.ID, line(t.Slug), line(cmp.Or(t.Name, t.Slug))}, validName(t.ID)
 }
 
 type rawProject struct {
@@ -136,13 +136,13 @@ const teamPrefix = "team_"
 
 func (p rawProject) show() (Project, bool) {
 	out := Project{ProjectID: p.ID, Name: p.Name, Framework: line(p.Framework), ProductionBranch: line(p.Link.ProductionBranch)}
-	if strings.HasPrefix(p.AccountID, teamPrefix) && ValidName(p.AccountID) {
+	if strings.HasPrefix(p.AccountID, teamPrefix) && validName(p.AccountID) {
 		out.TeamID = p.AccountID
 	}
-	if strings.HasPrefix(p.Link.Type, "github") && ValidName(p.Link.Org) && ValidName(p.Link.Repo) {
+	if strings.HasPrefix(p.Link.Type, "github") && validName(p.Link.Org) && validName(p.Link.Repo) {
 		out.Repository = p.Link.Org + "/" + p.Link.Repo
 	}
-	return out, ValidName(p.ID) && ValidName(p.Name)
+	return out, validName(p.ID) && validName(p.Name)
 }
 
 // Projects lists those of a team, or with none of the account's default scope.
@@ -156,7 +156,7 @@ func (c *Client) Projects(ctx context.Context, team, search, cursor string) (Pag
 
 // teamID returns the id of a team that is named by its id or its slug.
 func (c *Client) teamID(ctx context.Context, team string) (string, error) {
-	if team != "" && !ValidName(team) {
+	if team != "" && !validName(team) {
 		return "", fault.New(fault.Invalid, "teamId: must be a team's id, such as team_abc123, or its slug")
 	} else if team == "" || strings.HasPrefix(team, teamPrefix) {
 		return team, nil
@@ -164,7 +164,7 @@ func (c *Client) teamID(ctx context.Context, team string) (string, error) {
 	var reply rawTeam
 	if err := c.get(ctx, "/v2/teams/"+team, nil, &reply); err != nil {
 		return "", err
-	} else if !ValidName(reply.ID) {
+	} else if !validName(reply.ID) {
 		return "", errUnreadable
 	}
 	return reply.ID, nil
@@ -172,7 +172,7 @@ func (c *Client) teamID(ctx context.Context, team string) (string, error) {
 
 // Project returns exactly the project with an id or a name, if it belongs to the team that is given.
 func (c *Client) Project(ctx context.Context, team, project string) (Project, error) {
-	if !ValidName(project) {
+	if !validName(project) {
 		return Project{}, fault.New(fault.Invalid, "projectId: must be a project's id, such as prj_abc123, or its name")
 	}
 	team, err := c.teamID(ctx, team)

@@ -39,7 +39,7 @@ func (s *Service) SetApp(tx *session.Tx, id, secret string) error {
 	case id == "" && secret == "":
 		apps.Delete(tx.Store, Kind)
 		s.box.Delete(tx.Store, appSecretName)
-	case !ValidName(id):
+	case !validName(id):
 		return fault.New(fault.Invalid, "client_id: must be the id of an app at Vercel, such as cl_abc123")
 	case !tokenShape.MatchString(secret):
 		return fault.New(fault.Invalid, "client_secret: must be the app's secret as Vercel shows it, with no spaces")

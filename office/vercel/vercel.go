@@ -101,7 +101,7 @@ func (s *Service) identify(ctx context.Context, base string, c connections.Crede
 	client := Client{s.http, base, func(context.Context) (string, error) { return c.Secret, nil }}
 	if err := client.get(ctx, "/v2/user", nil, &reply); err != nil {
 		return nil, err
-	} else if !ValidName(reply.User.ID) {
+	} else if !validName(reply.User.ID) {
 		return nil, errUnreadable
 	}
 	return func(tx *session.Tx) (*connections.Account, error) {
@@ -166,8 +166,8 @@ func (c *Client) get(ctx context.Context, path string, query map[string]string, 
 
 var nameShape = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9._-]{0,127}$`)
 
-// ValidName reports whether a text can be the id or the name of a team or a project.
-func ValidName(s string) bool { return nameShape.MatchString(s) }
+// validName reports whether a text can be the id or the name of a team or a project.
+func validName(s string) bool { return nameShape.MatchString(s) }
 
 // line bounds a text of Vercel's, and keeps it to one line.
 func line(s string) string {

@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/officed/officed/internal/verceltest"
 	"github.com/officed/officed/office/officetest"
-	"github.com/officed/officed/office/officetest/verceltest"
 	"github.com/officed/officed/tools"
 )
 

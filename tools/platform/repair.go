@@ -28,8 +28,8 @@ type RuntimeCommand struct {
 	FinishedAt    time.Time     `json:"finishedAt,omitzero"`
 }
 
-// ShowCommand returns what callers see of a command.
-func ShowCommand(c *backup.Command) RuntimeCommand {
+// showCommand returns what callers see of a command.
+func showCommand(c *backup.Command) RuntimeCommand {
 	out := RuntimeCommand{
 		CommandID: c.ID, Kind: c.Kind, Status: c.Status, BackedUp: c.BackedUp, Attempts: c.Attempts, MaxAttempts: backup.MaxAttempts,
 		CreatedAt: c.Created, StartedAt: c.Started, FinishedAt: c.Ended,
@@ -51,7 +51,7 @@ func repairTools() []kit.Declaration {
 		Scope:       scopeWrite,
 		Destructive: true,
 		Write: func(tx *kit.Tx, _ *kit.None) (RuntimeCommand, error) {
-			return ShowCommand(backup.Request(tx, backup.Repair)), nil
+			return showCommand(backup.Request(tx, backup.Repair)), nil
 		},
 	}, kit.Tool[CommandInput, RuntimeCommand]{
 		Name:        "get_runtime_command_status",
@@ -65,7 +65,7 @@ func repairTools() []kit.Declaration {
 			if !ok {
 				return RuntimeCommand{}, fault.New(fault.NotFound, "there is no such command")
 			}
-			return ShowCommand(c), nil
+			return showCommand(c), nil
 		},
 	}}
 }

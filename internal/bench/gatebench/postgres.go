@@ -14,9 +14,9 @@ import (
 
 	"github.com/officed/officed"
 	"github.com/officed/officed/internal/bench/measure"
+	"github.com/officed/officed/internal/pgtest"
 	"github.com/officed/officed/ledger"
 	"github.com/officed/officed/ledger/pgstore"
-	"github.com/officed/officed/ledger/pgstore/pgtest"
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/office/runners/demo"
 	"github.com/officed/officed/office/runs"

@@ -21,8 +21,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/officed/officed/internal/e2e/daemon"
+	"github.com/officed/officed/internal/sandboxtest"
 	"github.com/officed/officed/office/officetest/modeltest"
-	"github.com/officed/officed/office/sandbox/sandboxtest"
 )
 
 const owner = "sam@example.com"

@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/officed/officed/office/officetest/forgetest"
+	"github.com/officed/officed/internal/forgetest"
 )
 
 // fillCoding adds a GitHub App, a routine, and a repository with a session.

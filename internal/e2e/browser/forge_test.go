@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/officed/officed/office/officetest/forgetest"
+	"github.com/officed/officed/internal/forgetest"
 	"github.com/officed/officed/office/policy"
 )
 

@@ -6,9 +6,9 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/officed/officed"
+	"github.com/officed/officed/internal/verceltest"
 	"github.com/officed/officed/office/officetest"
 	"github.com/officed/officed/office/officetest/modeltest"
-	"github.com/officed/officed/office/officetest/verceltest"
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/office/runners/model"
 	"github.com/officed/officed/office/runs"

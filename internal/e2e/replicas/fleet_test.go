@@ -21,7 +21,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/officed/officed/internal/e2e/daemon"
-	"github.com/officed/officed/ledger/pgstore/pgtest"
+	"github.com/officed/officed/internal/pgtest"
 	"github.com/officed/officed/office/officetest"
 )
 

@@ -23,8 +23,8 @@ import (
 )
 
 const (
-	// MaxFetch is the most bytes that one fetch may bring.
-	MaxFetch = 256 << 20
+	// maxFetch is the most bytes that one fetch may bring.
+	maxFetch = 256 << 20
 	// maxSaid bounds what is repeated of a remote's own words.
 	maxSaid = 300
 	// listLimit is how long a remote that says nothing is waited for.
@@ -148,13 +148,13 @@ func (m Remote) fetch(ctx context.Context, into storer.EncodedObjectStorer, bran
 	}
 	defer pack.Close()
 	// Objects are stored one by one: a pack for each fetch would slow every later read.
-	bounded := &io.LimitedReader{R: pack, N: MaxFetch}
+	bounded := &io.LimitedReader{R: pack, N: maxFetch}
 	parser, err := packfile.NewParserWithStorage(packfile.NewScanner(bounded), into)
 	if err == nil {
 		_, err = parser.Parse()
 	}
 	if bounded.N == 0 {
-		return tip, fault.New(fault.Unavailable, "the branch %s brings more than %d MB", branch, MaxFetch>>20).Advise("Keep the policy in a repository of its own.")
+		return tip, fault.New(fault.Unavailable, "the branch %s brings more than %d MB", branch, maxFetch>>20).Advise("Keep the policy in a repository of its own.")
 	} else if err != nil {
 		return tip, m.failed(err)
 	}

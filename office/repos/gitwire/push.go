@@ -33,7 +33,7 @@ func (s Service) MediaType(part string) string { return "application/x-" + strin
 
 // The bounds of one push.
 const (
-	MaxUpdates      = 100
+	maxUpdates      = 100
 	maxRefBytes     = 255
 	maxCommandBytes = 1 << 20
 )
@@ -100,8 +100,8 @@ func (p *Push) Check() error {
 	switch {
 	case len(p.Updates) == 0:
 		return malformed("it moves no ref")
-	case len(p.Updates) > MaxUpdates:
-		return fault.New(fault.Limit, "a push moves at most %d refs", MaxUpdates).Advise("Push fewer at a time.")
+	case len(p.Updates) > maxUpdates:
+		return fault.New(fault.Limit, "a push moves at most %d refs", maxUpdates).Advise("Push fewer at a time.")
 	case p.asks("push-options"):
 		// Gitea's options can make a private repository public.
 		return fault.New(fault.Invalid, "the office passes on no push options").Advise("Push without -o.").Because("protocol")

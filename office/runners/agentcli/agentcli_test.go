@@ -14,12 +14,12 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
+	"github.com/officed/officed/internal/sandboxtest"
 	"github.com/officed/officed/office/officetest"
 	"github.com/officed/officed/office/officetest/modeltest"
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/office/runners/agentcli"
 	"github.com/officed/officed/office/runs"
-	"github.com/officed/officed/office/sandbox/sandboxtest"
 )
 
 type args = officetest.Args

@@ -12,11 +12,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/officed/officed"
+	"github.com/officed/officed/internal/sandboxtest"
 	"github.com/officed/officed/office/officetest"
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/office/runners/command"
 	"github.com/officed/officed/office/runs"
-	"github.com/officed/officed/office/sandbox/sandboxtest"
 )
 
 type args = officetest.Args
