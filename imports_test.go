@@ -1,7 +1,9 @@
 package officed_test
 
 import (
+	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -98,7 +100,43 @@ func TestImportsPointOneWay(t *testing.T) {
 	}
 }
 
+func TestEachNameInTheOrderExists(t *testing.T) {
+	for _, name := range slices.Concat(strings.Fields(strings.Join(layers, " ")), anywhere) {
+		assert.DirExists(t, name)
+	}
+}
+
 func TestAProgramLinksOnlyWhatItPicks(t *testing.T) {
-	assert.NotRegexp(t, `go-git|(?m)^office`, goList(t, "-deps", "./perms/...", "./ledger", "./tools"))
-	assert.NotRegexp(t, `anthropic-sdk-go|openai-go|jackc/pgx|zitadel`, goList(t, "-deps", "."))
+	heavy := []string{"anthropic-sdk-go", "openai-go", "jackc/pgx", "zitadel/oidc", "prometheus/", "spf13/cobra"}
+	office := append([]string{"go-git/", "\noffice"}, heavy...)
+	sdk, store := "modelcontextprotocol/go-sdk", "bbolt"
+	daemon := goList(t, "-deps", "./cmd/officed")
+	for imports, without := range map[string][]string{
+		"./perms ./perms/file":         append([]string{sdk, store}, office...),
+		"./ledger":                     append([]string{sdk, "\nperms"}, office...),
+		"./perms/... ./ledger ./tools": office,
+		"./tools/client":               append([]string{sdk, store}, office...),
+		".":                            heavy,
+	} {
+		linked := goList(t, append([]string{"-deps"}, strings.Fields(imports)...)...)
+		for _, name := range without {
+			assert.False(t, strings.Contains(linked, name), "%s links %q", imports, name)
+			assert.True(t, strings.Contains(daemon, name), "not even the daemon links %q, so looking for it shows nothing", name)
+		}
+	}
+}
+
+func TestTheExamplesNeedOnlyTheAPI(t *testing.T) {
+	doc, err := os.ReadFile("doc.go")
+	require.NoError(t, err)
+	_, list, _ := strings.Cut(string(doc), "These packages are the API:")
+	list, _, _ = strings.Cut(list, "The other packages")
+	api := []string{"."}
+	for _, pattern := range regexp.MustCompile(`\b(ledger|perms|tools|office)(/[a-z]+)*(/\.\.\.)?`).FindAllString(list, -1) {
+		api = append(api, "./"+pattern)
+	}
+	promised, own := strings.Fields(goList(t, api...)), strings.Fields(goList(t, "./..."))
+	for _, imported := range strings.Fields(goList(t, "-f", `{{join .Imports " "}}`, "./examples/...")) {
+		assert.True(t, slices.Contains(promised, imported) || !slices.Contains(own, imported), "an example imports %s", imported)
+	}
 }

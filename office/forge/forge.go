@@ -13,7 +13,6 @@ package forge
 import (
 	"context"
 	"net/http"
-	"time"
 )
 
 // Forge hosts repositories, which are named as "owner/name".
@@ -127,7 +126,6 @@ type Pull struct {
 	// Head and Base are branches, and Commit is the tip of Head.
 	Head, Base, Commit string
 	// MergedBy is a login on the forge, and MergeCommit the tip that the merge
-	// gave Base. These and MergedAt are set once it is merged.
+	// gave Base. Both are set once it is merged.
 	MergedBy, MergeCommit string
-	MergedAt              time.Time
 }

@@ -127,7 +127,7 @@ func (w wirePull) pull() Pull {
 	}
 	// An open one has a merge commit too, on GitHub: that of a trial.
 	if w.MergedAt != nil {
-		p.State, p.MergedAt, p.MergedBy, p.MergeCommit = Merged, *w.MergedAt, w.MergedBy.Login, w.MergeCommit
+		p.State, p.MergedBy, p.MergeCommit = Merged, w.MergedBy.Login, w.MergeCommit
 	}
 	return p
 }

@@ -162,13 +162,6 @@ func (l *Policy) Reload(ctx context.Context) error {
 	return l.load(ctx, nil, settleTime)
 }
 
-// Sync is [Policy.Reload] for some files only.
-func (l *Policy) Sync(ctx context.Context, files ...string) error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.load(ctx, append([]string{}, files...), settleTime)
-}
-
 // Change calls write, which replaces one file whole, and puts the result in
 // force at once. Nothing else loads meanwhile, so write must not call l.Refresh,
 // l.Reload or l.Sync.
