@@ -11,9 +11,7 @@ import (
 	"github.com/officed/officed/office"
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/office/runs"
-	"github.com/officed/officed/office/sandbox"
 	"github.com/officed/officed/office/session"
-	"github.com/officed/officed/office/staff"
 )
 
 // installer is a runner that needs a program of the machine's.
@@ -74,11 +72,9 @@ func ofAgents(o *office.Office, v *session.View, agents []*policy.Agent) (found 
 
 // lack says what an agent needs and does not have, or is empty.
 func lack(o *office.Office, v *session.View, agent session.Agent, runner runs.Runner) string {
-	var err error
+	err := o.Runs.CheckCommand(v, agent)
 	if cli, ok := runner.(installer); ok {
 		err = cli.Installed()
-	} else if agent.Runtime == policy.RuntimeCommand {
-		err = o.Sandbox.CheckCommand(sandbox.Spec{Agent: agent.Account.ID, Policy: agent.Sandbox, Files: staff.SandboxFiles(v, agent)}, agent.Command)
 	}
 	if f, missing := errors.AsType[*fault.Error](err); missing {
 		return strings.TrimSuffix(f.Message, ".") + ". " + f.Recovery

@@ -22,10 +22,13 @@ func (r *Runs) Ready(tx *session.Tx, agent session.Agent) error {
 			Advise("Choose an agent that the office runs.")
 	}
 	if stop := r.refusal(tx, agent); stop != nil {
-		return fault.New(fault.Conflict, "%s cannot run. %s", agent.Slug, strings.TrimSuffix(stop.Reason, ".")).
-			Advise("Mend that, and try again.")
+		return cannotRun(agent, stop.Reason).Advise("Mend that, and try again.")
 	}
 	return nil
+}
+
+func cannotRun(agent session.Agent, why string) *fault.Error {
+	return fault.New(fault.Conflict, "%s cannot run. %s", agent.Slug, strings.TrimSuffix(why, "."))
 }
 
 // refusal returns why an agent's runner would not admit a run now, or nil.

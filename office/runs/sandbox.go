@@ -2,8 +2,11 @@ package runs
 
 import (
 	"context"
+	"errors"
 	"maps"
 
+	"github.com/officed/officed/internal/fault"
+	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/office/sandbox"
 	"github.com/officed/officed/office/session"
 )
@@ -30,6 +33,31 @@ type processes struct {
 // from. Call it before [Runs.Dispatch].
 func (r *Runs) UseSandbox(host *sandbox.Host, files func(*session.View, session.Agent) []sandbox.File) {
 	r.processes.host, r.processes.files = host, files
+}
+
+// CheckCommand returns why the program or the script of an agent on the command
+// runtime would not be found. It starts nothing.
+func (r *Runs) CheckCommand(v *session.View, agent session.Agent) error {
+	if agent.Runtime != policy.RuntimeCommand {
+		return nil
+	}
+	spec := sandbox.Spec{Agent: agent.Account.ID, Policy: agent.Sandbox, Files: r.processes.files(v, agent)}
+	return r.processes.host.CheckCommand(spec, agent.Command)
+}
+
+// Equipped returns what this machine lacks to start an agent's program, or nil.
+// Unlike [Runs.Ready] it looks outside the store, so it is not for each run.
+func (r *Runs) Equipped(v *session.View, agent session.Agent) error {
+	err := r.CheckCommand(v, agent)
+	if f, missing := errors.AsType[*fault.Error](err); missing {
+		return cannotRun(agent, f.Message).Advise("%s", f.Recovery)
+	}
+	if err == nil && agent.NeedsSandbox() {
+		if s := r.processes.host.Support(); !s.Available {
+			return cannotRun(agent, "There is no sandbox: "+s.Problem).Advise("%s", s.Mend)
+		}
+	}
+	return err
 }
 
 // OnLaunch registers a step that may change the [Launch] of any run.
