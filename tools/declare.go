@@ -16,7 +16,8 @@ type Tool[V, T Session, In, Out any] struct {
 	// Name is at most 40 of a-z, 0-9 and _, which every client accepts.
 	Name, Title, Description string
 	Permission               perms.Permission
-	// Scope, if set, must be among the Scopes of a credential that has any.
+	// Scope holds scopes, separated by spaces, that must all be among the
+	// Scopes of a credential that has any.
 	Scope  string
 	Target Finder[V, In]
 	// Only lists the interfaces that offer the tool. Empty means all.

@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"math/rand/v2"
 	"slices"
+	"strings"
 
 	"github.com/officed/officed/ledger"
 	"github.com/officed/officed/perms"
@@ -112,6 +113,11 @@ func newRequestID() string {
 	return string(hex.AppendEncode(append(text[:0], "req_"...), raw[:]))
 }
 
-func (c *Caller) hasScope(scope string) bool {
-	return scope == "" || len(c.Scopes) == 0 || slices.Contains(c.Scopes, scope)
+func (c *Caller) hasScope(scopes string) bool {
+	for scope := range strings.FieldsSeq(scopes) {
+		if len(c.Scopes) > 0 && !slices.Contains(c.Scopes, scope) {
+			return false
+		}
+	}
+	return true
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/officed/officed/internal/fault"
 	"github.com/officed/officed/office/officetest"
+	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/tools/platform"
 )
 
@@ -32,8 +33,10 @@ var promised = map[string]struct{ member, admin, owner string }{
 			set_workspace_runtime_resources set_workspace_cost_guardrail set_agent_autonomy write_agent_config set_agent_model set_agent_role set_agent_skills
 			set_agent_tool_access create_scheduled_job update_scheduled_job delete_scheduled_job run_scheduled_job
 			activate_scheduled_job write_agent_file list_management_grants update_management_grant repair_workspace_runtime
-			set_workspace_coding_limits set_agent_cloud_coding
-			save_onboarding_draft save_onboarding_brief verify_onboarding_account_resource start_onboarding_first_job`,
+			set_workspace_coding_limits set_agent_cloud_coding`,
+	},
+	"workspace:read workspace:write": {
+		admin: `save_onboarding_draft save_onboarding_brief verify_onboarding_account_resource start_onboarding_first_job`,
 		owner: `prepare_onboarding cancel_onboarding_preparation`,
 	},
 	"secrets:write": {
@@ -66,25 +69,34 @@ func listed(t *testing.T, o *officetest.Office, person string, scopes ...string)
 
 func TestEachToolIsListedForItsScopeAndRoleAlone(t *testing.T) {
 	o := officetest.New(t, officetest.Options{Serve: true})
-	for scope, tools := range promised {
-		assert.Empty(t, listed(t, o, officetest.Viewer, scope), scope)
-		for _, member := range []string{officetest.Member, officetest.EngineeringLead, officetest.Approver} {
-			assert.ElementsMatch(t, strings.Fields(tools.member), listed(t, o, member, scope), "%s for %s", scope, member)
+	const scopedAdmin = "head@example.com"
+	o.WritePolicy(policy.AccessFile, officetest.DefaultFiles[policy.AccessFile]+"  - {email: "+scopedAdmin+", name: Head, roles: [{role: admin, department: engineering}]}\n")
+	for key := range promised {
+		scopes := strings.Fields(key)
+		var member, admin, owner []string
+		for scope, tools := range promised {
+			if strings.Contains(key, scope) {
+				member, admin, owner = append(member, strings.Fields(tools.member)...), append(admin, strings.Fields(tools.admin)...), append(owner, strings.Fields(tools.owner)...)
+			}
 		}
-		assert.ElementsMatch(t, strings.Fields(tools.member+" "+tools.admin), listed(t, o, officetest.Admin, scope), scope)
-		assert.ElementsMatch(t, strings.Fields(tools.member+" "+tools.admin+" "+tools.owner), listed(t, o, officetest.Owner, scope), scope)
+		assert.Empty(t, listed(t, o, officetest.Viewer, scopes...), key)
+		for _, person := range []string{officetest.Member, officetest.EngineeringLead, officetest.Approver, scopedAdmin} {
+			assert.ElementsMatch(t, member, listed(t, o, person, scopes...), "%s for %s", key, person)
+		}
+		assert.ElementsMatch(t, slices.Concat(member, admin), listed(t, o, officetest.Admin, scopes...), key)
+		assert.ElementsMatch(t, slices.Concat(member, admin, owner), listed(t, o, officetest.Owner, scopes...), key)
 	}
 }
 
 // An OAuth grant has two more, which the tests of package oauth hold.
 func TestAnOwnersWidestKeyListsEveryToolAndNoOther(t *testing.T) {
 	o := officetest.New(t, officetest.Options{Serve: true})
-	var scopes, all []string
-	for scope, tools := range promised {
-		scopes, all = append(scopes, scope), append(all, strings.Fields(tools.member+" "+tools.admin+" "+tools.owner)...)
+	var all []string
+	for _, tools := range promised {
+		all = append(all, strings.Fields(tools.member+" "+tools.admin+" "+tools.owner)...)
 	}
 	assert.Len(t, all, 73)
-	assert.ElementsMatch(t, all, listed(t, o, officetest.Owner, scopes...))
+	assert.ElementsMatch(t, all, listed(t, o, officetest.Owner, "workspace:read", "workspace:write", "secrets:write"))
 	for _, table := range []string{"agent", "human"} {
 		for _, tool := range o.Gate.Tools(table) {
 			assert.NotRegexp(t, "onboarding|first_job", tool.Name)

@@ -3,7 +3,6 @@ package platform
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/officed/officed/internal/fault"
 	"github.com/officed/officed/office"
@@ -12,7 +11,6 @@ import (
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/office/proposals"
 	"github.com/officed/officed/office/vercel"
-	"github.com/officed/officed/tools"
 	"github.com/officed/officed/tools/kit"
 )
 
@@ -129,7 +127,7 @@ func (o onboarder) briefing() []kit.Declaration {
 			Title:       "Save a draft of the brief",
 			Description: "Changes some fields of the draft, and keeps the rest. It approves no job.",
 			Permission:  policy.ConfigManage,
-			Scope:       scopeWrite,
+			Scope:       scopeOnboarding,
 			Write: func(tx *kit.Tx, in *OnboardingDraftInput) (OnboardingDraft, error) {
 				patch, err := either("patch", in.Changes, in.Patch)
 				if err != nil {
@@ -147,7 +145,7 @@ func (o onboarder) briefing() []kit.Declaration {
 			Title:       "Approve the brief",
 			Description: "Saves the whole brief that the member agreed to, taking nothing from the draft. Once the job has started it cannot change.",
 			Permission:  policy.ConfigManage,
-			Scope:       scopeWrite,
+			Scope:       scopeOnboarding,
 			Write: func(tx *kit.Tx, in *OnboardingBriefInput) (OnboardingStatus, error) {
 				brief, err := either("brief", in.Brief, in.Patch)
 				if err == nil {
@@ -161,7 +159,7 @@ func (o onboarder) briefing() []kit.Declaration {
 			Title:       "Verify a Vercel project",
 			Description: "Checks exactly one project at Vercel, and selects it for a site preview. It gives no employee access, and deploys nothing.",
 			Permission:  policy.ConfigManage,
-			Scope:       scopeWrite,
+			Scope:       scopeOnboarding,
 			Outside:     true,
 			Effect:      o.verify,
 		},
@@ -176,7 +174,7 @@ func (o onboarder) working() []kit.Declaration {
 			Description: "Hires and sets up one employee for the approved job, as the guide's consents describe. Ask the owner first. " +
 				"It starts no work. Where a second person must agree, the hire waits as a proposal.",
 			Permission: policy.OfficeOwn,
-			Scope:      scopeWrite,
+			Scope:      scopeOnboarding,
 			Idempotent: true,
 			Effect:     o.prepare,
 		},
@@ -186,7 +184,7 @@ func (o onboarder) working() []kit.Declaration {
 			Description: "Undoes a preparation before its job starts: withdraws a hire that waits, or pauses the employee, " +
 				"takes its account away and puts that account's restriction back.",
 			Permission: policy.OfficeOwn,
-			Scope:      scopeWrite,
+			Scope:      scopeOnboarding,
 			Write: func(tx *kit.Tx, in *OnboardingRevisionInput) (OnboardingStatus, error) {
 				return o.status(tx.View, o.Onboarding.Cancel(tx, in.ExpectedRevision))
 			},
@@ -197,22 +195,11 @@ func (o onboarder) working() []kit.Declaration {
 			Description: "Gives the prepared employee the job as a task, or retries that same task after it failed. " +
 				"A job that runs or has a result is left alone, and one whose outcome is uncertain is never sent again.",
 			Permission: policy.ConfigManage,
-			Scope:      scopeWrite,
+			Scope:      scopeOnboarding,
 			Write: func(tx *kit.Tx, in *OnboardingStartInput) (OnboardingStatus, error) {
 				return o.status(tx.View, o.Onboarding.Start(tx, in.ExpectedRevision))
 			},
 		},
-	}
-}
-
-// onboardingReadsToo refuses a change of onboarding, whose result is also a
-// read, to a credential that may only write.
-func onboardingReadsToo(next tools.Interceptor[*kit.Tx]) tools.Interceptor[*kit.Tx] {
-	return func(tx *kit.Tx, s *tools.Step[*kit.Tx]) error {
-		if scopes := s.Request.Caller.Scopes; len(scopes) > 0 && !slices.Contains(scopes, scopeRead) && strings.Contains(s.Info.Name, "_onboarding") {
-			return fault.New(fault.Forbidden, "this takes the scope %s as well as %s", scopeRead, scopeWrite).Advise("Use a key that has both.").Because("scope")
-		}
-		return next(tx, s)
 	}
 }
 

@@ -8,8 +8,10 @@ import (
 
 	"github.com/officed/officed/office"
 	"github.com/officed/officed/office/credentials"
+	"github.com/officed/officed/office/memory"
 	"github.com/officed/officed/office/people"
 	"github.com/officed/officed/office/policy"
+	"github.com/officed/officed/tools"
 	"github.com/officed/officed/tools/kit"
 )
 
@@ -21,6 +23,8 @@ const (
 	scopeRead    = credentials.ScopeWorkspaceRead
 	scopeWrite   = credentials.ScopeWorkspaceWrite
 	scopeSecrets = credentials.ScopeSecretsWrite
+	// A change of onboarding answers with its whole state, so it is a read too.
+	scopeOnboarding = scopeRead + " " + scopeWrite
 )
 
 const instructions = `This is a workspace of AI employees, and you operate it for one member, within that member's roles and this connection's scopes. Each call is recorded.
@@ -30,7 +34,7 @@ A stale version needs a fresh read and the member's decision: do not merge or re
 
 // Table returns the tools for an office.
 func Table(o *office.Office) kit.Table {
-	return withWorkspaces(kit.Table{Name: Name, Instructions: instructions, CommonWrite: kit.PlatformWrite{}, Intercept: onboardingReadsToo(kit.Intercept(o)), Tools: slices.Concat(
+	return withWorkspaces(kit.Table{Name: Name, Instructions: instructions, CommonWrite: kit.PlatformWrite{}, Intercept: kit.Intercept(o), Listed: shown, Tools: slices.Concat(
 		[]kit.Declaration{getWorkspace},
 		employeeTools(o),
 		setupTools(),
@@ -45,6 +49,12 @@ func Table(o *office.Office) kit.Table {
 		repairTools(),
 		codingTools(o),
 	)})
+}
+
+// shown hides the tools that manage memory from one who is admin only of a
+// part of the office, and could use them on no note.
+func shown(v *kit.View, tool *tools.Info, permitted bool) bool {
+	return permitted && (tool.Permission != policy.MemoryManage || memory.Manages(v))
 }
 
 // PageInput asks for a page of a list.
