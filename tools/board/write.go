@@ -9,8 +9,8 @@ import (
 // TaskFields are what both a new task and a changed one take.
 type TaskFields struct {
 	Description        *string        `json:"description" max:"20000" doc:"What to do, in Markdown."`
-	AcceptanceCriteria *[]string      `json:"acceptanceCriteria" max:"50" maxbytes:"2000" doc:"What must hold for the work to be accepted."`
-	AgentID            *string        `json:"agentId" max:"64" doc:"The assignee, by id or slug."`
+	AcceptanceCriteria *[]string      `json:"acceptanceCriteria" lone:"true" max:"50" maxbytes:"2000" doc:"What must hold for the work to be accepted."`
+	AgentID            *string        `json:"agentId" also:"assignee,assigneeId" max:"64" doc:"The assignee, by id or slug."`
 	Status             tasks.Status   `json:"status" enum:"backlog,todo,in_progress,blocked,in_review,done,cancelled" record:"true" doc:"in_review submits the work, and done accepts it."`
 	Priority           tasks.Priority `json:"priority" enum:"low,medium,high,urgent" record:"true" doc:"A new task is medium."`
 	Labels             *[]string      `json:"labels" max:"10" doc:"Each of up to 40 characters."`
@@ -65,7 +65,7 @@ type TaskMoveInput struct {
 // TaskCommentInput is a comment on a task.
 type TaskCommentInput struct {
 	TaskRef         `json:",embed"`
-	Body            string          `json:"body" required:"true" min:"1" max:"20000" doc:"What to say, in Markdown."`
+	Body            string          `json:"body" also:"comment,content,text" required:"true" min:"1" max:"20000" doc:"What to say, in Markdown."`
 	ParentCommentID tasks.CommentID `json:"parentCommentId" max:"64" doc:"The comment that this answers."`
 	Evidence        []files.ID      `json:"evidence" max:"20" maxbytes:"64" doc:"Ids of files to add. Whoever sees the task can read them."`
 }

@@ -63,7 +63,7 @@ type ListAgentsInput struct {
 
 // CreateAgentInput is the input of create_agent.
 type CreateAgentInput struct {
-	RoleID     string          `json:"roleId" required:"true" max:"63" doc:"From list_role_templates."`
+	RoleID     string          `json:"roleId" also:"role,templateId,roleTemplateId" required:"true" max:"63" doc:"From list_role_templates."`
 	Name       string          `json:"name" required:"true" max:"100" doc:"The employee's name."`
 	Department string          `json:"department" default:"general" max:"63" doc:"The department that it joins."`
 	Slug       string          `json:"slug" max:"63" doc:"Its permanent short name. Derived from the name if left out."`
@@ -83,7 +83,7 @@ type ProvisionInput struct {
 // AgentRoleInput is the input of set_agent_role.
 type AgentRoleInput struct {
 	EmployeeInput
-	RoleID string `json:"roleId" required:"true" min:"1" max:"63" doc:"From list_role_templates."`
+	RoleID string `json:"roleId" also:"role" required:"true" min:"1" max:"63" doc:"From list_role_templates."`
 }
 
 // AgentModelInput is the input of set_agent_model.
@@ -95,7 +95,7 @@ type AgentModelInput struct {
 // AgentAutonomyInput is the input of set_agent_autonomy.
 type AgentAutonomyInput struct {
 	EmployeeInput
-	Mode policy.Autonomy `json:"mode" required:"true" enum:"supervised,balanced,autonomous" record:"true" doc:"supervised asks before each write, balanced before effects outside the workspace, autonomous only for a capability that it lacks."`
+	Mode policy.Autonomy `json:"mode" also:"autonomy" required:"true" enum:"supervised,balanced,autonomous" record:"true" doc:"supervised asks before each write, balanced before effects outside the workspace, autonomous only for a capability that it lacks."`
 }
 
 // roster is the tools that show and change who works in an office.

@@ -56,9 +56,9 @@ var listManagementGrants = kit.Tool[PageInput, List[ManagementGrant]]{
 // GrantInput is the input of update_management_grant.
 type GrantInput struct {
 	AgentID   string          `json:"agentId" max:"64" doc:"The employee, by id or slug. Give this or member."`
-	Member    string          `json:"member" max:"320" doc:"The member, by email."`
+	Member    string          `json:"member" also:"email" max:"320" doc:"The member, by email."`
 	Authority tasks.Authority `json:"authority" required:"true" enum:"WORK_TRANSITION,REVIEW_DECIDE" record:"true" doc:"WORK_TRANSITION allows any move of a peer's task, and an employee then sees all tasks. REVIEW_DECIDE allows accepting or returning work in review."`
-	Granted   bool            `json:"granted" required:"true" record:"true" doc:"true issues it, and false withdraws it."`
+	Granted   bool            `json:"granted" also:"enabled" required:"true" record:"true" doc:"true issues it, and false withdraws it."`
 }
 
 func (in *GrantInput) holder(v *kit.View) (*people.Account, error) {

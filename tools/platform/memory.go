@@ -37,13 +37,13 @@ type ListMemoryInput struct {
 	MemoryOwner
 	All    bool          `json:"all" doc:"List the shared memory and every employee's together, which takes memory.manage."`
 	Status memory.Status `json:"status" enum:"draft,active,superseded,archived" doc:"Any, if left out."`
-	Search string        `json:"search" max:"200" doc:"Words that must all be in the title, source or content."`
+	Search string        `json:"search" also:"query" max:"200" doc:"Words that must all be in the title, source or content."`
 	PageInput
 }
 
 // MemoryInput names a note.
 type MemoryInput struct {
-	MemoryID memory.ID `json:"memoryId" required:"true" max:"64" doc:"From list_memory."`
+	MemoryID memory.ID `json:"memoryId" also:"id" required:"true" max:"64" doc:"From list_memory."`
 }
 
 func (in MemoryInput) note(v *kit.View) *memory.Note {

@@ -29,8 +29,8 @@ type Model struct {
 
 // RoutingInput is the input of set_workspace_model_routing.
 type RoutingInput struct {
-	Primary  string `json:"primary" required:"true" max:"264" doc:"From list_models. Empty text clears the routing."`
-	Fallback string `json:"fallback" max:"264" doc:"A model of another provider, for when the primary's is down. None, if left out."`
+	Primary  string `json:"primary" also:"primaryModel" required:"true" max:"264" doc:"From list_models. Empty text clears the routing."`
+	Fallback string `json:"fallback" also:"fallbackModel" max:"264" doc:"A model of another provider, for when the primary's is down. None, if left out."`
 }
 
 // ModelRouting says which models serve the employees whose files name none.
@@ -55,7 +55,7 @@ func showRouting(v *kit.View) ModelRouting {
 // ProviderKeyInput is the input of set_model_provider_key.
 type ProviderKeyInput struct {
 	Provider string `json:"provider" required:"true" max:"63" doc:"anthropic, openai, or one that office.yaml adds."`
-	Key      string `json:"key" required:"true" max:"4096" doc:"The provider's API key. Nothing shows it again."`
+	Key      string `json:"key" also:"apiKey" required:"true" max:"4096" doc:"The provider's API key. Nothing shows it again."`
 }
 
 // ProviderKey says that a provider's key is stored.

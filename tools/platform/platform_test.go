@@ -39,3 +39,21 @@ func TestTheWorkspaceTakesMembershipOnSomeScope(t *testing.T) {
 	assert.Equal(t, "Test office", o.As(officetest.EngineeringLead).Must("get_workspace", nil).Text("name"))
 	o.As(officetest.Viewer).Refused(fault.Forbidden, "get_workspace", nil)
 }
+
+func TestThePlainNamesOfArgumentsAreTaken(t *testing.T) {
+	type args = officetest.Args
+	owner := officetest.New(t, officetest.Options{}).As(officetest.Owner)
+	task := owner.Must("create_task", args{"title": "Ship", "assignee": "ext", "acceptanceCriteria": "It ships"}).Text("taskId")
+	owner.Must("comment_task", args{"id": task, "text": "Soon"})
+	read := owner.Must("read_task", args{"id": task})
+	assert.Equal(t, []string{"ext", `["It ships"]`, "Soon"}, []string{read.Text("slug"), read.Text("acceptanceCriteria.text"), read.Text("comments.items.0.body.text")})
+	assert.Equal(t, task, owner.Must("list_tasks", args{"assigneeId": "ext", "query": "ship"}).Text("items.0.taskId"))
+
+	assert.Equal(t, "engineer", owner.Must("create_agent", args{"name": "Cy", "templateId": "engineer", "runtime": "demo"}).Text("roleId"))
+	assert.Equal(t, "supervised", owner.Must("set_agent_autonomy", args{"agentId": "cy", "autonomy": "supervised"}).Text("autonomy"))
+	assert.Equal(t, "Be brief.", owner.Must("write_agent_config", args{"agentId": "cy", "kind": "voice", "body": "Be brief."}).Text("content"))
+	job := owner.Must("create_scheduled_job", args{"agentId": "ada", "prompt": "Report.", "schedule": "@daily", "status": "draft"}).Text("jobId")
+	assert.Equal(t, "@weekly", owner.Must("update_scheduled_job", args{"id": job, "cronExpression": "@weekly"}).Text("cron"))
+	assert.Equal(t, "openai", owner.Must("set_model_provider_key", args{"provider": "openai", "apiKey": "sk-0123456789abcdef"}).Text("provider"))
+	owner.Refused(fault.Invalid, "update_task", args{"id": task, "agentId": "ada", "assignee": "bo"})
+}

@@ -20,7 +20,7 @@ const shownFires = 3
 
 // JobInput names a scheduled job.
 type JobInput struct {
-	JobID schedules.ID `json:"jobId" required:"true" max:"64" doc:"The job's id."`
+	JobID schedules.ID `json:"jobId" also:"id" required:"true" max:"64" doc:"The job's id."`
 }
 
 // ListJobsInput is the input of list_scheduled_jobs.
@@ -33,7 +33,7 @@ type ListJobsInput struct {
 type CreateJobInput struct {
 	AgentID     string            `json:"agentId" required:"true" max:"64" doc:"The employee that is given the prompt."`
 	Prompt      string            `json:"prompt" required:"true" min:"1" max:"8000" doc:"What the employee is asked each time."`
-	Cron        string            `json:"cron" required:"true" max:"256" doc:"Minute, hour, day of month, month and day of week, as in 0 9 * * 1-5; or @hourly, @daily, @weekly, @monthly or @yearly."`
+	Cron        string            `json:"cron" also:"schedule,cronExpression" required:"true" max:"256" doc:"Minute, hour, day of month, month and day of week, as in 0 9 * * 1-5; or @hourly, @daily, @weekly, @monthly or @yearly."`
 	Timezone    string            `json:"timezone" max:"64" doc:"An IANA name such as America/New_York. A missing or unknown one means UTC."`
 	Name        string            `json:"name" max:"120" doc:"What people call the job."`
 	Status      schedules.Status  `json:"status" default:"active" enum:"active,draft,paused" doc:"Only an active job fires."`
@@ -46,7 +46,7 @@ type UpdateJobInput struct {
 	ExpectedVersion *int              `json:"expectedVersion" min:"1" doc:"The version that you read."`
 	AgentID         string            `json:"agentId" min:"1" max:"64" doc:"Another employee."`
 	Prompt          string            `json:"prompt" min:"1" max:"8000" doc:"Another prompt."`
-	Cron            string            `json:"cron" min:"1" max:"256" doc:"Another cron expression."`
+	Cron            string            `json:"cron" also:"schedule,cronExpression" min:"1" max:"256" doc:"Another cron expression."`
 	Timezone        string            `json:"timezone" min:"1" max:"64" doc:"Another IANA name. An unknown one means UTC."`
 	Name            string            `json:"name" min:"1" max:"120" doc:"Another name."`
 	Status          schedules.Status  `json:"status" enum:"active,draft,paused" doc:"Only an active job fires."`

@@ -24,7 +24,7 @@ type AddServerInput struct {
 
 // ServerInput names a custom MCP server.
 type ServerInput struct {
-	ServerID string `json:"serverId" required:"true" max:"64" doc:"The server's id, or its name."`
+	ServerID string `json:"serverId" also:"id,name" required:"true" max:"64" doc:"The server's id, or its name."`
 }
 
 // Server describes a custom MCP server, without the values of its headers.

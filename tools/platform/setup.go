@@ -34,7 +34,7 @@ type ConfigsInput struct {
 type WriteConfigInput struct {
 	EmployeeInput
 	Kind            staff.Kind `json:"kind" required:"true" enum:"charter,identity,voice,instructions,tools,people,routine" doc:"Which document."`
-	Content         *string    `json:"content" max:"20000" doc:"The whole text, in Markdown. Empty text clears it; a cleared charter is the role's again."`
+	Content         *string    `json:"content" also:"body" max:"20000" doc:"The whole text, in Markdown. Empty text clears it; a cleared charter is the role's again."`
 	RestoreVersion  int        `json:"restoreVersion" min:"1" doc:"In place of content: the earlier version to roll back to."`
 	ExpectedVersion *int       `json:"expectedVersion" min:"0" doc:"The version that you read, which is 0 before the first."`
 }
