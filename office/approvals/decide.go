@@ -61,6 +61,7 @@ func (q *Queue) Decide(tx *session.Tx, a *Approval, d Decision) error {
 	if err := MayDecide(tx.View, a); err != nil {
 		return err
 	}
+	d.Note, d.Answer = tx.Redact(d.Note), tx.Redact(d.Answer)
 	a.DecidedBy, a.Note = tx.Me.ID, d.Note
 	if !d.Approve {
 		closeAs(tx, a, Denied, "approval.decided")

@@ -14,17 +14,20 @@ import (
 // TakesPart reports whether the actor is in a chat, and may use that.
 //
 // People always have their direct threads. A run has only those of the person
-// whom it works for, so that nobody can have an agent read out another's.
+// whom it works for, and the groups that it [session.View.MayRepeat], so that
+// nobody can have an agent read out another's.
 func TakesPart(v *session.View, c *Chat) bool {
 	switch {
 	case !c.Has(v.MyID()):
 		return false
+	case v.Run == "":
+		return c.Kind == Direct || readsGroups(v)
+	case v.Thread == c.Thread():
+		return true
 	case c.Kind == Group:
-		return readsGroups(v)
-	case v.Run != "":
-		return v.Thread == c.Thread() || c.Has(soleSponsor(v))
+		return v.MayRepeat(append(c.Accounts(), c.For...)...)
 	}
-	return true
+	return c.Has(soleSponsor(v))
 }
 
 // MayRead reports whether the actor takes part in a chat, or is a person who
@@ -48,7 +51,8 @@ func soleSponsor(v *session.View) people.ID {
 }
 
 // Mine yields the chats in which the actor takes part, the most recently
-// active first. The empty kind matches both.
+// active first. The empty kind matches both. For a run it yields all its agent's
+// groups, of which the caller keeps those where it [TakesPart].
 func Mine(v *session.View, kind Kind, after string) iter.Seq2[string, *Chat] {
 	direct, groups := shelf(v.MyID(), Direct), ""
 	if v.Run != "" {

@@ -37,12 +37,14 @@ const (
 
 // Chat is one conversation.
 type Chat struct {
-	ID      ID        `json:"id"`
-	Kind    Kind      `json:"kind"`
-	Title   string    `json:"title,omitzero"`
-	Members []Member  `json:"members"`
-	Created time.Time `json:"created"`
-	Active  time.Time `json:"active"`
+	ID      ID       `json:"id"`
+	Kind    Kind     `json:"kind"`
+	Title   string   `json:"title,omitzero"`
+	Members []Member `json:"members"`
+	// For are the people for whom a run started a group.
+	For     []people.ID `json:"for,omitempty"`
+	Created time.Time   `json:"created"`
+	Active  time.Time   `json:"active"`
 	// Last is the position of the latest entry.
 	Last uint64 `json:"last,omitzero"`
 	// Order sorts chats by activity, also within one tick of the clock.

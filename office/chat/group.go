@@ -26,7 +26,7 @@ func Create(tx *session.Tx, title string, others []string) (*Chat, error) {
 		return nil, errNoMember
 	}
 	c := newChat(tx, Group, tx.Me.ID)
-	c.Title = oneLine(title)
+	c.Title, c.For = oneLine(tx.Redact(title)), tx.Origin.People
 	added, err := c.admit(tx, others)
 	if err != nil {
 		return nil, err

@@ -77,6 +77,8 @@ type Item struct {
 	Created time.Time `json:"created"`
 	// Renamer gave it its name, unless its Creator did.
 	Renamer people.ID `json:"renamer,omitzero"`
+	// For are the people behind its last write in a vault.
+	For []people.ID `json:"for,omitempty"`
 	// Current is a file's newest revision.
 	Current Revision `json:"current,omitzero"`
 	// Trash is set on what was trashed, and on all that it held.
@@ -141,6 +143,17 @@ func CanRead(v *session.View, s Space) bool {
 	return v.Can(policy.RunTranscriptRead, v.TargetOf(s.Owner()))
 }
 
+// shown reports whether the actor may read an item in a space that it can read.
+// Of its vault, a run has what it [session.View.MayRepeat].
+func (it *Item) shown(v *session.View) bool { return it.Space == Shared || v.MayRepeat(it.For...) }
+
+// written notes for whom the actor writes an item, or brings it to its space.
+func (it *Item) written(v *session.View) {
+	if it.For = nil; it.Space != Shared {
+		it.For = v.Behind()
+	}
+}
+
 // MayWrite says what it takes to write in a space that the actor can read.
 func MayWrite(v *session.View, s Space) error {
 	switch {
@@ -168,7 +181,7 @@ func find(v *session.View, id ID, what string) (*Item, error) {
 	switch {
 	case !ok:
 		return nil, missing(what).Because("absent")
-	case !CanRead(v, it.Space):
+	case !CanRead(v, it.Space) || !it.shown(v):
 		return nil, missing(what).Because("hidden")
 	}
 	return it, nil

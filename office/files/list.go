@@ -39,9 +39,9 @@ func ListTrash[T any](v *session.View, spaces []Space, p Page, show func(*Item) 
 
 func newestFirst[T any](v *session.View, ix *table.Index[ID, Item], name string, spaces []Space, p Page, show func(*Item) T) ([]T, string, error) {
 	keys := spaceKeys(v, spaces)
-	return session.Paginate(v, p.of(append([]string{name}, keys...)...), func(after string) iter.Seq2[string, *Item] {
+	return session.Sift(v, p.of(append([]string{name}, keys...)...), func(after string) iter.Seq2[string, *Item] {
 		return ix.Scan(v, table.Under(keys...).Backward().From(after))
-	}, show)
+	}, func(it *Item) bool { return it.shown(v) }, show)
 }
 
 // Listing is one page of what a folder holds.
@@ -60,9 +60,9 @@ func Tree[T any](v *session.View, in Place, p Page, show func(*Item) T) (l Listi
 	}
 	l.Space = in.Space
 	key := folderKey(in.Space, in.Folder)
-	l.Items, l.Next, err = session.Paginate(v, p.of("files.tree", key), func(after string) iter.Seq2[string, *Item] {
+	l.Items, l.Next, err = session.Sift(v, p.of("files.tree", key), func(after string) iter.Seq2[string, *Item] {
 		return byFolder.Scan(v, table.Under(key).From(after))
-	}, show)
+	}, func(it *Item) bool { return it.shown(v) }, show)
 	return l, err
 }
 

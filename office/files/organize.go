@@ -5,7 +5,6 @@ import (
 
 	"github.com/officed/officed/internal/fault"
 	"github.com/officed/officed/internal/table"
-	"github.com/officed/officed/ledger"
 	"github.com/officed/officed/office/session"
 )
 
@@ -58,7 +57,7 @@ func put(tx *session.Tx, it *Item, name string, to Place) (depth int, err error)
 	key := table.Key(nameKey(name))
 	for _, kind := range []Kind{Folder, File} {
 		if other, taken := byFolder.Find(tx, kindKey(to.Space, to.Folder, kind)+key); taken && other.ID != it.ID {
-			return 0, nameTaken(other)
+			return 0, nameTaken(tx.View, other)
 		}
 	}
 	if len(above) > 0 {
@@ -71,7 +70,10 @@ func put(tx *session.Tx, it *Item, name string, to Place) (depth int, err error)
 	return len(above), nil
 }
 
-func nameTaken(by *Item) error {
+func nameTaken(v *session.View, by *Item) error {
+	if !by.shown(v) {
+		return fault.New(fault.Conflict, "the name is taken there, by what was written for someone else").Advise("Choose another name.")
+	}
 	taken := fault.New(fault.Conflict, "the %s %s already has this name there", by.Kind, by.ID)
 	if by.Kind == File {
 		return taken.Advise("Choose another name, or update that file, which is at version %d.", by.Current.Version)
@@ -95,6 +97,7 @@ func CreateFolder(tx *session.Tx, name string, in Place) (*Item, error) {
 	if depth >= MaxDepth {
 		return nil, errDepth
 	}
+	it.written(tx.View)
 	items.Put(tx.Store, it)
 	record(tx, it, "created", 0)
 	return it, nil
@@ -133,7 +136,7 @@ func relocate(tx *session.Tx, it *Item, name string, to Place) (int, error) {
 	var held []*Item
 	if it.Kind == Folder && (rewrite || depth > len(Ancestors(tx, &was))) {
 		var height int
-		if held, height, err = within(tx, &was, rewrite); err != nil {
+		if held, height, err = within(tx.View, &was, rewrite); err != nil {
 			return 0, err
 		}
 		if depth+height > MaxDepth {
@@ -144,7 +147,9 @@ func relocate(tx *session.Tx, it *Item, name string, to Place) (int, error) {
 		held = nil
 	}
 	for _, moved := range append(held, it) {
-		moved.Space, moved.Trash = it.Space, nil
+		if moved.Space, moved.Trash = it.Space, nil; was.Space != it.Space {
+			moved.written(tx.View)
+		}
 		items.Put(tx.Store, moved)
 	}
 	return len(held), nil
@@ -152,7 +157,7 @@ func relocate(tx *session.Tx, it *Item, name string, to Place) (int, error) {
 
 // within returns the folders that an item holds at any depth, and on request
 // the files. height counts the levels of folders, the item's own included.
-func within(r ledger.Reader, root *Item, files bool) (held []*Item, height int, err error) {
+func within(v *session.View, root *Item, files bool) (held []*Item, height int, err error) {
 	level := []*Item{root}
 	for ; root.Kind == Folder && len(level) > 0; height++ {
 		var next []*Item
@@ -161,7 +166,10 @@ func within(r ledger.Reader, root *Item, files bool) (held []*Item, height int, 
 			if files {
 				prefix = folderKey(folder.Space, folder.ID)
 			}
-			for _, it := range byFolder.Scan(r, table.Under(prefix)) {
+			for _, it := range byFolder.Scan(v, table.Under(prefix)) {
+				if files && !it.shown(v) {
+					return nil, 0, fault.New(fault.Conflict, "the folder also holds what was written for someone else").Advise("Do this to the items that you can see.")
+				}
 				if held = append(held, it); len(held) > MaxTree {
 					return nil, 0, fault.New(fault.Limit, "the folder holds more than %d items", MaxTree).Advise("Do this to what it holds, a part at a time.")
 				}

@@ -110,7 +110,7 @@ func (s *search) scan(after string) iter.Seq2[string, *Item] {
 	return func(yield func(string, *Item) bool) {
 		var examined int
 		for position, it := range byWord.Scan(s.v, table.Under(prefixes...).From(after[1:])) {
-			if s.matches(it, term, term+position) && !yield(mark+position, it) {
+			if s.matches(it, term, term+position) && it.shown(s.v) && !yield(mark+position, it) {
 				return
 			}
 			if examined++; examined == maxExamined {
@@ -126,7 +126,7 @@ func (s *search) scanTexts(after string) iter.Seq2[string, *Item] {
 	return func(yield func(string, *Item) bool) {
 		var examined int
 		for position, it := range bySpace.Scan(s.v, table.Under(s.spaces...).Backward().From(after)) {
-			if s.matchesByText(it) && !yield(textMark+position, it) {
+			if s.matchesByText(it) && it.shown(s.v) && !yield(textMark+position, it) {
 				return
 			}
 			if examined++; examined == maxTexts {

@@ -37,7 +37,7 @@ func Trash(tx *session.Tx, id ID, expectedVersion int) (*Item, error) {
 			return nil, err
 		}
 	}
-	held, _, err := within(tx, it, true)
+	held, _, err := within(tx.View, it, true)
 	if err != nil {
 		return nil, err
 	}
@@ -96,7 +96,7 @@ func Delete(tx *session.Tx, id ID) error {
 	if err != nil {
 		return err
 	}
-	held, _, err := within(tx, it, true)
+	held, _, err := within(tx.View, it, true)
 	if err != nil {
 		return err
 	}
@@ -114,7 +114,7 @@ func purge(tx *session.Tx, id string) error {
 	if !ok || !it.isTrashRoot() {
 		return nil
 	}
-	held, _, err := within(tx, it, true)
+	held, _, err := within(tx.View, it, true)
 	if err == nil {
 		erase(tx, it, held)
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"testing/synctest"
 
@@ -119,12 +120,12 @@ func TestAValueThatAPersonPastesDoesNotReachAnAgent(t *testing.T) {
 		return "", nil
 	})
 	const pasted = "Use zq-planted-7 and sk-model-key-0123456789"
+	o.As(officetest.Owner).Must("mail_send", args{"to": "ext", "subject": pasted, "body": "See above."})
 	o.As(officetest.Admin).Must("set_workspace_secret", args{"name": "CRM", "value": "zq-planted-7"})
 	o.As(officetest.Admin).Must("model_key_set", args{"provider": "openai", "key": "sk-model-key-0123456789"})
 	o.As(officetest.Admin).Must("write_agent_file", args{"agentId": "ada", "path": "skills/crm.md", "content": pasted})
 	assert.Equal(t, "succeeded", chat(o, "ada", pasted).Text("status"))
 
-	o.As(officetest.Owner).Must("mail_send", args{"to": "ext", "subject": pasted, "body": "See above."})
 	assert.Equal(t, "Use [redacted] and [redacted]", o.As("ext").Must("mail_list", nil).Text("items.0.subject"))
 	o.NeedsFile() // a replica redacts a removed value until it restarts
 	o.As(officetest.Admin).Must("secret_remove", args{"name": "CRM"})
@@ -165,4 +166,28 @@ func TestARotationCoversSecretsAndRememberedOperations(t *testing.T) {
 		o.Restart()
 		assert.Equal(t, "succeeded", chat(o, "ada", "Go").Text("status"))
 	})
+}
+
+func TestASecretThatAPersonTypesIsNotStored(t *testing.T) {
+	const value = "planted-by-a-person"
+	const typed = "Use " + value
+	o := officetest.New(t, officetest.Options{})
+	o.NeedsFile()
+	owner := o.As(officetest.Owner)
+	owner.Must("set_workspace_secret", args{"name": "A", "value": value})
+	id := owner.Must("agent_chat", args{"slug": "ada", "message": typed}).Text("chat_id")
+	assert.Contains(t, owner.Must("chat_entries", args{"id": id}).Each("items", "text"), "Use "+secrets.Mask)
+	owner.Must("chat_create", args{"title": typed, "members": []string{"ada"}})
+	owner.Must("mail_send", args{"to": "ada", "subject": typed, "body": typed})
+	task := owner.Must("create_task", args{"title": typed, "description": typed, "acceptanceCriteria": []string{typed}}).Text("taskId")
+	owner.Must("comment_task", args{"taskId": task, "body": typed})
+	owner.Must("create_memory", args{"title": typed, "content": typed, "source": typed})
+	owner.Must("write_agent_config", args{"agentId": "ada", "kind": "voice", "content": typed})
+	owner.Must("create_scheduled_job", args{"name": typed, "agentId": "ada", "prompt": typed, "cron": "@daily"})
+	asked := o.As("ext").Must("approval_request", args{"kind": "question", "title": "Which?"}).Text("approvalId")
+	owner.Must("approval_decide", args{"id": asked, "approve": true, "note": typed})
+
+	stored, err := os.ReadFile(filepath.Join(o.Dir, "office.db"))
+	require.NoError(t, err)
+	assert.False(t, strings.Contains(string(stored), value))
 }

@@ -48,6 +48,8 @@ type Message struct {
 	// answer, as against a mail that it sent with a tool.
 	Run    session.RunID `json:"run,omitzero"`
 	Answer bool          `json:"answer,omitzero"`
+	// For are the people who set that run off.
+	For []people.ID `json:"for,omitempty"`
 }
 
 // Target names the message in the ledger.
@@ -64,6 +66,12 @@ func (m *Message) accounts() (ids []people.ID) {
 		}
 	}
 	return ids
+}
+
+// MayRead reports whether the actor may read a mail in its own mailbox. A run has
+// those of its thread, and those that it [session.View.MayRepeat].
+func MayRead(v *session.View, m *Message) bool {
+	return v.Thread == session.Thread{Kind: Kind, ID: string(m.Thread)} || v.MayRepeat(append(m.accounts(), m.For...)...)
 }
 
 // Bodies lie apart from their messages, so that a list reads none.

@@ -93,10 +93,14 @@ func InThread(r ledger.Reader, owner people.ID, thread ThreadID, newestFirst boo
 	return items(r, byThread.Scan(r, q))
 }
 
-// HasThread reports whether a mailbox holds any message of a thread.
-func HasThread(r ledger.Reader, owner people.ID, thread ThreadID) bool {
-	_, ok := table.First(byThread.Keys(r, threadQuery(owner, thread)))
-	return ok
+// HasThread reports whether a mailbox holds any message of a thread that the actor [MayRead].
+func HasThread(v *session.View, owner people.ID, thread ThreadID) bool {
+	for _, it := range InThread(v, owner, thread, false, "") {
+		if MayRead(v, it.Message) {
+			return true
+		}
+	}
+	return false
 }
 
 func threadQuery(owner people.ID, thread ThreadID) table.Query {

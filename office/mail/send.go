@@ -137,7 +137,8 @@ func (p *Post) post(tx *session.Tx, m *Message, body string) (Receipt, error) {
 		return Receipt{}, fault.New(fault.Limit, "the mail would have %d bytes of text, and at most %d are allowed", len(body), maxBody).
 			Advise("Put the text in a file, and attach that.")
 	}
-	m.ID, m.From, m.Run, m.Sent = table.NewID[ID](), tx.MyID(), tx.Run, tx.Now()
+	m.ID, m.From, m.Run, m.For, m.Sent = table.NewID[ID](), tx.MyID(), tx.Run, tx.Origin.People, tx.Now()
+	m.Subject, body = tx.Redact(m.Subject), tx.Redact(body)
 	m.Preview = previewOf(body)
 	outside, err := p.sendOutside(tx, m, body)
 	if err != nil {

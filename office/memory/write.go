@@ -21,16 +21,16 @@ const MaxAgentDrafts = 500
 type Edit struct{ Title, Content, Source *string }
 
 // apply returns the content that the edit leaves, and whether anything changed.
-func (e Edit) apply(n *Note, was string) (now string, changed bool, err error) {
+func (e Edit) apply(v *session.View, n *Note, was string) (now string, changed bool, err error) {
 	before, now := *n, was
 	if e.Title != nil {
-		n.Title = strings.Join(strings.Fields(*e.Title), " ")
+		n.Title = strings.Join(strings.Fields(v.Redact(*e.Title)), " ")
 	}
 	if e.Source != nil {
-		n.Source = strings.Join(strings.Fields(*e.Source), " ")
+		n.Source = strings.Join(strings.Fields(v.Redact(*e.Source)), " ")
 	}
 	if e.Content != nil {
-		now = text.Markdown(*e.Content)
+		now = text.Markdown(v.Redact(*e.Content))
 	}
 	switch {
 	case n.Title == "":
@@ -62,7 +62,7 @@ func Create(tx *session.Tx, owner people.ID, e Edit) (*Note, error) {
 		}
 	}
 	n := &Note{Agent: owner}
-	now, _, err := e.apply(n, "")
+	now, _, err := e.apply(tx.View, n, "")
 	if err != nil {
 		return nil, err
 	}
@@ -88,7 +88,7 @@ func Update(tx *session.Tx, n *Note, expectedVersion *int, e Edit) (*Note, error
 	if n.Status != Draft && n.Status != Active {
 		return nil, fault.New(fault.Conflict, "this memory is %s", n.Status).Advise("An admin can make it a draft again.")
 	}
-	now, changed, err := e.apply(n, Content(tx, n))
+	now, changed, err := e.apply(tx.View, n, Content(tx, n))
 	if err != nil || !changed {
 		return n, err
 	}

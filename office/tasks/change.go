@@ -108,7 +108,18 @@ func (b *Board) apply(tx *session.Tx, was *Task, c Change) (Outcome, error) {
 func (e *edit) fill(c Change) error {
 	t := e.task
 	t.Priority = cmp.Or(c.Priority, t.Priority)
-	e.brief.Description = *cmp.Or(c.Description, &e.brief.Description)
+	if c.Description != nil {
+		e.brief.Description = e.tx.Redact(*c.Description)
+	}
+	if c.Title != nil {
+		c.Title = new(e.tx.Redact(*c.Title))
+	}
+	if c.Criteria != nil {
+		c.Criteria = new(slices.Clone(*c.Criteria))
+		for i, line := range *c.Criteria {
+			(*c.Criteria)[i] = e.tx.Redact(line)
+		}
+	}
 	return cmp.Or(
 		set(&t.Title, c.Title, cleanTitle), set(&e.brief.Criteria, c.Criteria, cleanCriteria),
 		set(&t.Labels, c.Labels, cleanLabels), set(&t.Due, c.Due, cleanDue), set(&t.Link, c.Link, cleanLink),

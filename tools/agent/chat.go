@@ -52,9 +52,10 @@ var chatList = kit.Tool[ChatsInput, List[Chat]]{
 	Permission:  policy.CapChatRead,
 	Target:      kit.Own[ChatsInput](),
 	Read: func(v *kit.View, in *ChatsInput) (out List[Chat], err error) {
-		out.Items, out.NextCursor, err = session.Paginate(v,
+		out.Items, out.NextCursor, err = session.Sift(v,
 			session.Page{Query: table.Key("chats", string(in.Kind)), Limit: in.Limit, Cursor: in.Cursor},
-			func(after string) iter.Seq2[string, *chat.Chat] { return chat.Mine(v, in.Kind, after) }, showChat)
+			func(after string) iter.Seq2[string, *chat.Chat] { return chat.Mine(v, in.Kind, after) },
+			func(c *chat.Chat) bool { return chat.TakesPart(v, c) }, showChat)
 		return out, err
 	},
 }

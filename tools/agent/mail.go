@@ -76,6 +76,10 @@ func showMailHeader(v *kit.View, it mail.Item) MailHeader {
 	return h
 }
 
+func readable(v *kit.View) func(mail.Item) bool {
+	return func(it mail.Item) bool { return mail.MayRead(v, it.Message) }
+}
+
 func showAttachment(a files.Attachment) MailAttachment {
 	return MailAttachment{a.File, a.Version, a.Name, a.ContentType, a.Size}
 }
@@ -140,9 +144,10 @@ var mailList = kit.Tool[MailListInput, List[MailSummary]]{
 	Permission:  policy.CapMailRead,
 	Target:      kit.Own[MailListInput](),
 	Read: func(v *kit.View, in *MailListInput) (out List[MailSummary], err error) {
-		out.Items, out.NextCursor, err = session.Paginate(v,
+		out.Items, out.NextCursor, err = session.Sift(v,
 			session.Page{Query: table.Key("mail", string(in.Folder)), Limit: in.Limit, Cursor: in.Cursor},
 			func(after string) iter.Seq2[string, mail.Item] { return mail.List(v, v.MyID(), in.Folder, after) },
+			readable(v),
 			func(it mail.Item) MailSummary { return MailSummary{showMailHeader(v, it), it.Preview} })
 		return out, err
 	},
@@ -166,11 +171,12 @@ var mailThread = kit.Tool[MailThreadInput, List[Mail]]{
 	Permission:  policy.CapMailRead,
 	Target:      kit.OnMailThread(func(in *MailThreadInput) mail.ThreadID { return in.ThreadID }),
 	Read: func(v *kit.View, in *MailThreadInput) (out List[Mail], err error) {
-		out.Items, out.NextCursor, err = session.Paginate(v,
+		out.Items, out.NextCursor, err = session.Sift(v,
 			session.Page{Query: table.Key("mail.thread", string(in.ThreadID), in.Order), Limit: in.Limit, Cursor: in.Cursor},
 			func(after string) iter.Seq2[string, mail.Item] {
 				return mail.InThread(v, v.MyID(), in.ThreadID, in.Order == "newest", after)
 			},
+			readable(v),
 			func(it mail.Item) Mail {
 				body := mail.Body(v, it.ID)
 				return Mail{showMailHeader(v, it), text.Cut(body, maxThreadBody), len(body) > maxThreadBody}

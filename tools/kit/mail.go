@@ -17,7 +17,7 @@ func OnMail[In any](see perms.Permission, id func(*In) mail.ID) Finder[In] {
 		if !ok {
 			return absent, nil
 		}
-		return tools.Target{ID: it.Target(), In: perms.Anywhere()}, nil
+		return tools.Target{ID: it.Target(), In: perms.Anywhere(), Hidden: !mail.MayRead(v, it.Message)}, nil
 	}}
 }
 
