@@ -12,8 +12,12 @@ import (
 	"github.com/officed/officed/internal/stall"
 )
 
-// certificateLife is how long a certificate is used before its files are read again.
-const certificateLife = time.Minute
+const (
+	// certificateLife is how long a certificate is used before its files are read again.
+	certificateLife = time.Minute
+	// mostIdle bounds the memory and the files of connections that ask for nothing.
+	mostIdle = 4096
+)
 
 // bind listens, and returns the office's public URL.
 func (s serving) bind(log *slog.Logger) (listener net.Listener, url string, err error) {
@@ -80,6 +84,6 @@ func (c *certificate) current(*tls.ClientHelloInfo) (*tls.Certificate, error) {
 func newHTTPServer(h http.Handler, log *slog.Logger) *http.Server {
 	return &http.Server{
 		Handler: h, ReadHeaderTimeout: 10 * time.Second, ReadTimeout: stall.Limit, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
-		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+		ConnState: stall.LimitIdle(mostIdle), ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 	}
 }

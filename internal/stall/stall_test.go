@@ -1,7 +1,9 @@
 package stall
 
 import (
+	"io"
 	"net"
+	"net/http"
 	"os"
 	"testing"
 	"testing/synctest"
@@ -27,5 +29,32 @@ func TestASlowReaderGetsAllAndOneThatStopsIsDropped(t *testing.T) {
 		_, err = conn{server}.Write(make([]byte, 10))
 		assert.ErrorIs(t, err, os.ErrDeadlineExceeded)
 		assert.Equal(t, Limit, time.Since(start))
+	})
+}
+
+func TestTheLongestIdleConnectionMakesRoom(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		note := LimitIdle(2)
+		var conns []net.Conn
+		arrive := func(states ...http.ConnState) {
+			c, _ := net.Pipe()
+			conns = append(conns, c)
+			for _, state := range states {
+				note(c, state)
+			}
+		}
+		arrive(http.StateNew, http.StateActive)
+		arrive(http.StateNew, http.StateActive, http.StateIdle)
+		arrive(http.StateNew, http.StateClosed)
+		arrive(http.StateNew)
+		arrive(http.StateNew)
+		synctest.Wait()
+		var closed []int
+		for i, c := range conns {
+			if c.SetDeadline(time.Time{}) == io.ErrClosedPipe {
+				closed = append(closed, i)
+			}
+		}
+		assert.Equal(t, []int{1}, closed)
 	})
 }
