@@ -25,6 +25,8 @@ import (
 const (
 	// mostHashing bounds the memory and the cores that guessing can take.
 	mostHashing = 2
+	// mostStrangers bounds the line for hashing, at a few seconds' worth.
+	mostStrangers = 32
 	// refusalTime is how long a refusal takes, whether or not the email is known.
 	refusalTime = 400 * time.Millisecond
 	// resetWindow is how long after a link a forgotten password can be replaced.
@@ -107,6 +109,8 @@ func tooMany(wait time.Duration) error {
 
 var errPassword = fault.New(fault.Unauthenticated, "the email or the password is wrong").Advise("Try again, or sign in with a link.")
 
+var errCrowded = fault.New(fault.Unavailable, "too many people are signing in just now").Advise("Try again, or sign in with a link.")
+
 // Attempt is one try at signing in with a password.
 type Attempt struct {
 	Email, Password string
@@ -120,18 +124,24 @@ type Attempt struct {
 // email is known.
 func (d *Door) ByPassword(ctx context.Context, a Attempt) (secret string, err error) {
 	refusal, email := time.After(refusalTime), strings.ToLower(strings.TrimSpace(a.Email))
-	stored, from := blank(""), []allowance{{d.byAddress, a.Address}, {d.byEmail, email}}
+	stored, from, known := blank(""), []allowance{{d.byAddress, a.Address}, {d.byEmail, email}}, false
 	if err := d.store.View(ctx, func(v *session.View) error {
 		id, _ := people.FindID(v, people.Human, email)
 		if p, ok := passwords.Get(v, id); ok {
 			stored = p
 		}
-		if subtle.ConstantTimeCompare([]byte(a.Mark), []byte(markOf(v, id))) == 1 {
+		if known = subtle.ConstantTimeCompare([]byte(a.Mark), []byte(markOf(v, id))) == 1; known {
 			from = []allowance{{d.byAccount, string(id)}}
 		}
 		return nil
 	}); err != nil {
 		return "", err
+	}
+	if !known {
+		defer d.strangers.Add(-1)
+		if d.strangers.Add(1) > mostStrangers {
+			return "", errCrowded
+		}
 	}
 	right, err := d.try(ctx, stored, a.Password, from...)
 	if err == nil && stored.Account != "" {

@@ -82,6 +82,8 @@ type Door struct {
 	use   *tokens.Usage
 	// hashing holds a slot for each password that is being hashed.
 	hashing chan struct{}
+	// strangers counts the attempts of unknown browsers that are under way.
+	strangers atomic.Int32
 	// Strangers' guesses count by email and by address. Those of a browser that
 	// has been its person's count by account alone, so no stranger can stop it.
 	byEmail, byAddress, byAccount *Throttle
