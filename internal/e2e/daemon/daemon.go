@@ -2,14 +2,12 @@
 package daemon
 
 import (
-	"bufio"
 	"bytes"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -95,34 +93,10 @@ func (c *Command) Serve(flags ...string) {
 	c.start("serve", servingLine, flags...)
 }
 
-// start runs a daemon, and returns the first of its lines that matches ready,
-// whose first group is the URL.
+// start runs a daemon that logs to the test, and returns the line that said it was ready.
 func (c *Command) start(verb string, ready *regexp.Regexp, flags ...string) []string {
 	c.t.Helper()
-	cmd := c.command(append([]string{verb, "--listen", "127.0.0.1:0", "--rate-limit", "0"}, flags...))
-	output, err := cmd.StdoutPipe()
-	require.NoError(c.t, err)
-	cmd.Stderr = cmd.Stdout
-	require.NoError(c.t, cmd.Start())
-	found, ended := make(chan []string, 1), make(chan struct{})
-	go func() {
-		defer close(ended)
-		defer close(found)
-		for lines := bufio.NewScanner(output); lines.Scan(); {
-			if m := ready.FindStringSubmatch(lines.Text()); m != nil {
-				found <- m
-			} else {
-				c.t.Log(lines.Text())
-			}
-		}
-	}()
-	c.t.Cleanup(func() {
-		require.NoError(c.t, cmd.Process.Signal(syscall.SIGTERM))
-		<-ended
-		require.NoError(c.t, cmd.Wait())
-	})
-	m := <-found
-	require.NotNil(c.t, m, "officed %s did not say where it serves", verb)
-	c.URL = m[1]
+	p, m := c.spawn(verb, ready, func(line string) { c.t.Log(line) }, flags)
+	c.URL = p.URL
 	return m
 }
