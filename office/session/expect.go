@@ -8,6 +8,6 @@ func Expect(expectedVersion *int, current int) error {
 	if expectedVersion == nil || *expectedVersion == current {
 		return nil
 	}
-	return fault.New(fault.Conflict, "it changed after you read it, and is now at version %d (expectedVersion was %d)", current, *expectedVersion).
+	return fault.New(fault.Conflict, "it changed after you read it, and is now at version %d, not %d", current, *expectedVersion).
 		Advise("Read it again, and decide whether your change still applies.").Because("version")
 }
