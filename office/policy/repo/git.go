@@ -78,7 +78,7 @@ func open(dir string, firstFiles func() (policy.Files, error)) (*Repo, error) {
 }
 
 func (r *Repo) storage() *filesystem.Storage {
-	return filesystem.NewStorage(osfs.New(r.path()), cache.NewObjectLRU(4*cache.MiByte))
+	return filesystem.NewStorage(private{osfs.New(r.path())}, cache.NewObjectLRU(4*cache.MiByte))
 }
 
 func (r *Repo) path(parts ...string) string {
