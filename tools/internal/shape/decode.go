@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
@@ -260,9 +261,6 @@ func (s *Shape) unmarshal(raw jsontext.Value, dst reflect.Value) *Problem {
 	if err == nil {
 		return nil
 	}
-	if s.format == "date-time" {
-		return broken("must be a time with its zone, such as 2027-01-31T09:00:00Z")
-	}
 	if semantic, ok := errors.AsType[*json.SemanticError](err); ok && semantic.Err != nil {
 		err = semantic.Err
 	}
@@ -283,11 +281,32 @@ func (s *Shape) decodeString(raw jsontext.Value, dst reflect.Value) *Problem {
 	if s.enum != nil && !slices.Contains(s.enum, string(text)) {
 		return broken("must be one of %s", strings.Join(s.enum, ", "))
 	}
-	if s.opaque {
+	switch {
+	case s.format == "date-time":
+		return decodeTime(string(text), dst)
+	case s.opaque:
 		return s.unmarshal(raw, dst)
 	}
 	dst.SetString(string(text))
 	return nil
+}
+
+// decodeTime reads the forms of ISO 8601 that name a zone, and so one instant.
+func decodeTime(text string, dst reflect.Value) *Problem {
+	for _, clock := range []string{"2006-01-02T15:04:05", "2006-01-02 15:04:05", "2006-01-02T15:04", "20060102T150405"} {
+		for _, zone := range []string{"Z07:00", "Z0700", "Z07"} {
+			t, err := time.Parse(clock+zone, text)
+			if err != nil {
+				continue
+			}
+			// Parse lets through an offset that JSON cannot hold.
+			if _, err := t.MarshalText(); err == nil {
+				dst.Set(reflect.ValueOf(t))
+				return nil
+			}
+		}
+	}
+	return broken("must be a time with its zone, such as 2027-01-31T09:00:00Z")
 }
 
 func (s *Shape) checkSize(n int, unit string) *Problem {
