@@ -85,7 +85,7 @@ func parseExpiry(when string, now time.Time) (time.Time, error) {
 	}
 	deadline, err := yamlfile.ParseDeadline(when)
 	if err != nil {
-		return deadline, usage("--expires takes a span such as 12h or 30d, or a date: %v", err)
+		return deadline, usage("--expires takes a span such as 12h or 30d, or a date, and %q %v", when, err)
 	}
 	return deadline, nil
 }
