@@ -5,10 +5,13 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"runtime"
 	"sync"
 	"time"
 
 	"golang.org/x/time/rate"
+
+	"golang.org/x/sync/semaphore"
 
 	"github.com/officed/officed/ledger"
 )
@@ -41,8 +44,11 @@ type door struct {
 	origins origins
 	rates   *rates
 	load    load
-	refused refusals
-	life    life
+	room    *semaphore.Weighted
+	// readers and slowReaders hold a turn for each read, and each detached one, that is building its reply.
+	readers, slowReaders chan struct{}
+	refused              refusals
+	life                 life
 	// outage limits the lines about a store that is down, which every request would add.
 	outage rate.Sometimes
 }
@@ -57,6 +63,8 @@ func newDoor(cfg doorConfig) (*door, error) {
 		outage: rate.Sometimes{Interval: time.Second}, rates: newRates(cmp.Or(cfg.rateLimit, defaultRate)),
 	}
 	slots := cmp.Or(cfg.maxInFlight, defaultMaxInFlight)
+	turns := max(minTurns, 2*runtime.GOMAXPROCS(0))
+	d.room, d.readers, d.slowReaders = semaphore.NewWeighted(roomBytes), make(chan struct{}, 2*turns), make(chan struct{}, turns)
 	d.load = load{limit: slots, share: slots, held: map[string]int{}}
 	if d.rates != nil {
 		d.load.share = (slots + 1) / 2

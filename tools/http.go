@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -50,6 +51,10 @@ type exchange struct {
 	slots, bytes int
 	// unread means that its body was refused while the client may still be sending.
 	unread bool
+	// batch means that it has several messages.
+	batch bool
+	// held is what it has of the door's room.
+	held atomic.Int64
 }
 
 // receive checks a request's origin and credential and admits one call. It
@@ -76,6 +81,9 @@ func (x *exchange) close() {
 		x.linger()
 	}
 	x.door.load.release(x.Caller.limitKey(), x.slots, x.bytes)
+	if held := x.held.Load(); held > 0 {
+		x.door.room.Release(held)
+	}
 	x.door.life.leave()
 }
 
@@ -207,6 +215,7 @@ func (x *exchange) readBody() ([]byte, *Error) {
 			return x.refuseBody(errFull)
 		}
 		x.bytes = size
+		body.Grow(max(int(x.r.ContentLength)-smallBody, 0) + bytes.MinRead)
 		_, err = body.ReadFrom(http.MaxBytesReader(x.w, x.r.Body, maxBody-smallBody))
 	}
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
@@ -215,12 +224,12 @@ func (x *exchange) readBody() ([]byte, *Error) {
 		return nil, errBody
 	}
 	_ = control.SetReadDeadline(time.Time{})
-	return body.Bytes(), nil
+	return body.Bytes(), x.holdBody(body.Bytes())
 }
 
 func (x *exchange) newCall() *call {
 	c := x.door.newCall(x.Context, x.ID, x.Caller, x.Via, x.Table)
-	c.slots = 1
+	c.slots, c.exchange = 1, x
 	return c
 }
 
@@ -239,7 +248,7 @@ func statusOf(f *Error) int {
 	switch f {
 	case errMethod:
 		return http.StatusMethodNotAllowed
-	case errTooLarge:
+	case errTooLarge, errValues:
 		return http.StatusRequestEntityTooLarge
 	case errRate:
 		return http.StatusTooManyRequests

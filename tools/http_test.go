@@ -180,7 +180,7 @@ func TestSlowBodiesCannotShutOthersOut(t *testing.T) {
 		body          string // of a further call, which is refused
 	}{
 		"one credential has half of the slots": {senders: 40, sent: 1},
-		"large bodies share their own room":    {senders: 32, sent: 64 << 10, body: strings.Repeat(" ", 100<<10)},
+		"large bodies share their own room":    {senders: 16, sent: 64 << 10, body: strings.Repeat(" ", 100<<10)},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {

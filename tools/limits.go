@@ -16,7 +16,7 @@ const (
 	defaultMaxInFlight = 1024
 	maxWaiting         = 16384
 	// maxBytesInFlight bounds the bodies over smallBody that are in memory at once.
-	maxBytesInFlight = 128 << 20
+	maxBytesInFlight = 64 << 20
 )
 
 // rates holds a token bucket for each credential in use. Nil means no limit.

@@ -102,8 +102,13 @@ func (e endpoint) list(p *post, result *mcp.ListToolsResult) error {
 		return protocolError(e.gate.explain(&r, err))
 	}
 	result.Tools = slices.Grow(result.Tools, len(shown))
+	size := 0
 	for _, t := range shown {
 		result.Tools = append(result.Tools, t.mcp())
+		size += len(t.Description) + len(t.InputSchema) + len(t.OutputSchema)
+	}
+	if f := p.hold(replyCost(size)); f != nil {
+		return protocolError(f)
 	}
 	return nil
 }

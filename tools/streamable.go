@@ -103,6 +103,7 @@ func (s *streamable) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		writeError(w, x.newCall().conclude(f))
 		return
 	}
+	x.batch = messages > 1
 	p := &post{exchange: x, status: http.StatusOK, reply: replies.Get().(*bytes.Buffer)}
 	defer recycle(p.reply)
 	s.sdk.ServeHTTP(p, p.forward(body))
