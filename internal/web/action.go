@@ -23,8 +23,12 @@ import (
 )
 
 const (
-	maxFormBytes  = 2 << 20
-	maxFlashBytes = 500
+	maxFormBytes = 2 << 20
+	// maxPublicFormBytes bounds the forms that anyone may send.
+	maxPublicFormBytes = 16 << 10
+	// Forms over smallForm share formRoom, since each takes several times its size.
+	smallForm, formRoom = 16 << 10, 4 * maxFormBytes
+	maxFlashBytes       = 500
 )
 
 // action is what a form does: one call of a tool.
@@ -59,6 +63,12 @@ func (s *Site) form(pattern string, a action) {
 		caller, ok := s.enter(w, r)
 		if !ok {
 			return
+		}
+		if size := formSize(r); size > smallForm && !tool.Uploads {
+			if s.forms.Acquire(r.Context(), size) != nil {
+				return // the browser has left
+			}
+			defer s.forms.Release(size)
 		}
 		fields, file, err := readForm(w, r, tool.Uploads)
 		var in args
@@ -139,7 +149,19 @@ func (a action) outcome(r *http.Request, in args, result tools.Result) (then, do
 	return placeholder.ReplaceAllStringFunc(a.Then, escaped), placeholder.ReplaceAllStringFunc(a.Done, value)
 }
 
-var errForm = fault.New(fault.Invalid, "the form could not be read, or holds over %d MiB of text", maxFormBytes>>20)
+var (
+	errForm       = fault.New(fault.Invalid, "the form could not be read, or holds over %d MiB of text", maxFormBytes>>20)
+	errPublicForm = fault.New(fault.Invalid, "the form could not be read, or holds over %d KiB of text", maxPublicFormBytes>>10)
+	errUploadForm = fault.New(fault.Invalid, "the form could not be read, or holds over %d KiB of text before its file", smallForm>>10)
+)
+
+// formSize is the most that will be read of a form.
+func formSize(r *http.Request) int64 {
+	if r.ContentLength < 0 {
+		return maxFormBytes
+	}
+	return min(r.ContentLength, maxFormBytes)
+}
 
 // readForm returns a form's fields and, of an upload, the file that follows them.
 func readForm(w http.ResponseWriter, r *http.Request, upload bool) (url.Values, *multipart.Part, error) {
@@ -153,11 +175,11 @@ func readForm(w http.ResponseWriter, r *http.Request, upload bool) (url.Values, 
 	r.Body = stall.Body(w, r.Body)
 	parts, err := r.MultipartReader()
 	if err != nil {
-		return nil, nil, errForm
+		return nil, nil, errUploadForm
 	}
-	const partCost = 1 << 10
+	const partCost = 128
 	fields := url.Values{}
-	for room := maxFormBytes; room > 0; {
+	for room := smallForm; room > 0; {
 		part, err := parts.NextPart()
 		if errors.Is(err, io.EOF) {
 			return fields, nil, fault.New(fault.Invalid, "choose a file")
@@ -173,7 +195,7 @@ func readForm(w http.ResponseWriter, r *http.Request, upload bool) (url.Values, 
 		fields.Add(part.FormName(), string(value))
 		room -= len(value) + partCost
 	}
-	return fields, nil, errForm
+	return fields, nil, errUploadForm
 }
 
 // download registers a GET that answers with a tool's stream, as an attachment.

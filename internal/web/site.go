@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/officed/officed/office"
 	"github.com/officed/officed/office/signin"
 	"github.com/officed/officed/tools"
@@ -36,6 +38,8 @@ type Site struct {
 	renderers  chan *renderer
 	requests   *signin.Throttle
 	streams    streams
+	// forms has room for the bytes of the large forms that are being handled.
+	forms *semaphore.Weighted
 	// faults are those of routes that name a tool or a template wrongly.
 	faults []error
 }
@@ -49,6 +53,7 @@ func New(o *office.Office, gate *tools.Gate, log *slog.Logger) (*Site, error) {
 	s := &Site{
 		office: o, gate: gate, log: log, base: public.EscapedPath(),
 		mux: http.NewServeMux(), pages: http.NewServeMux(), renderers: make(chan *renderer, spareRenderers),
+		forms:    semaphore.NewWeighted(formRoom),
 		requests: signin.NewThrottle(time.Second/50, 500), streams: streams{open: map[string]int{}, draining: make(chan struct{})},
 	}
 	if s.templates, err = parsed(); err != nil {
@@ -100,7 +105,11 @@ func (s *Site) public(pattern string, h http.HandlerFunc) {
 			tools.NotFoundHandler().ServeHTTP(w, r)
 			return
 		}
-		r.Body = http.MaxBytesReader(w, r.Body, maxFormBytes)
+		r.Body = http.MaxBytesReader(w, r.Body, maxPublicFormBytes)
+		if r.Method == http.MethodPost && r.ParseForm() != nil {
+			s.refuse(w, r, errPublicForm)
+			return
+		}
 		h(w, r)
 	})
 }
