@@ -36,7 +36,7 @@ func syntaxProblem(err error, data []byte) (line int, message string) {
 		fails = func(text []byte) bool { return !utf8.Valid(text) }
 		message += "; save the file as UTF-8"
 	}
-	if len(data) > maxLocated {
+	if len(data) > maxLocated || marks(data) > maxMarks/10 {
 		return line, message
 	}
 	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data)

@@ -158,10 +158,13 @@ func (v Value) List() []Value {
 	return items
 }
 
-// Texts returns the [Value.Text] of each item of a list.
+// Texts returns the [Value.Text] of each item of a list, none of which may be null.
 func (v Value) Texts() []string {
 	var texts []string
 	for _, item := range v.List() {
+		if isNull(item.node) {
+			item.Errorf("an item of %s is empty or null; put its text in quotes", item.name)
+		}
 		texts = append(texts, item.Text())
 	}
 	return texts

@@ -20,6 +20,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -27,6 +28,9 @@ import (
 const (
 	// MaxSize is the size in bytes of the largest file that is read.
 	MaxSize = 32 << 20
+	// maxMarks bounds a file's keys and items, each of which takes the parser
+	// 200 to 400 bytes, however short it is.
+	maxMarks = 1_000_000
 	// maxDepth bounds nesting, aliases followed.
 	maxDepth = 32
 	// Aliases may bring a file to this many values a byte, and spareValues more.
@@ -98,6 +102,10 @@ func (r *reader) parse(data []byte) *yaml.Node {
 		r.errorf(0, "the file is larger than %d MiB", MaxSize>>20)
 		return nil
 	}
+	if marks(data) > maxMarks {
+		r.errorf(0, "the file has more than 1,000,000 keys and items")
+		return nil
+	}
 	var root *yaml.Node
 	for dec := yaml.NewDecoder(bytes.NewReader(data)); ; {
 		var doc yaml.Node
@@ -116,6 +124,22 @@ func (r *reader) parse(data []byte) *yaml.Node {
 			root = doc.Content[0]
 		}
 	}
+}
+
+// marks counts the punctuation that can begin a key or an item. The parser builds
+// a whole tree before anything can be counted in it, so text and comments count too.
+func marks(data []byte) (n int) {
+	for i, c := range data {
+		switch c {
+		case ',', ':', '[', '{', '?':
+			n++
+		case '-':
+			if i+1 == len(data) || data[i+1] <= ' ' || data[i+1] >= utf8.RuneSelf {
+				n++
+			}
+		}
+	}
+	return n
 }
 
 // inspect records what no file may hold, and reports whether the file is

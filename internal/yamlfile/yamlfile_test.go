@@ -149,6 +149,11 @@ func TestLimits(t *testing.T) {
 	_, err = read("name: " + strings.Repeat("[", 40) + strings.Repeat("]", 40))
 	assert.ErrorContains(t, err, "nested more than 32 deep")
 
+	for _, item := range []string{"- a\n", "-\r", "a,", "? a\n", "a: b\n"} {
+		_, err = read(strings.Repeat(item, 1_000_001))
+		assert.EqualError(t, err, "f.yaml: the file has more than 1,000,000 keys and items")
+	}
+
 	path := filepath.Join(t.TempDir(), "huge.yaml")
 	require.NoError(t, os.WriteFile(path, nil, 0o600))
 	require.NoError(t, os.Truncate(path, 2*yamlfile.MaxSize))

@@ -27,7 +27,11 @@ var backupsMapping = newMapping(keys[Backups]{
 	"every":      func(b *Backups, v value) { b.Every = readPeriod(v) },
 	"recipients": func(b *Backups, v value) { b.Recipients = readSet(v, readRecipient) },
 	"keep":       func(b *Backups, v value) { b.Keep = readCount(v) },
-	"dir":        func(b *Backups, v value) { b.Dir = strings.TrimSpace(v.Text()) },
+	"dir": func(b *Backups, v value) {
+		if b.Dir = strings.TrimSpace(v.Text()); strings.HasPrefix(b.Dir, "~") {
+			v.Errorf("dir cannot start with ~, which only a shell expands; write the full path")
+		}
+	},
 }, "recipients")
 
 func (o *Office) readBackups(v value) {

@@ -56,7 +56,10 @@ func IsWebURL(text string) bool {
 	return err == nil && (u.Scheme == "https" || u.Scheme == "http") && u.Hostname() != "" && u.User == nil
 }
 
-func readRepo(v value) string { return checked(v, "a repository", "must be owner/name", RepoName) }
+// readRepo drops the ending that a clone's address has, and that no forge allows in a name.
+func readRepo(v value) string {
+	return checked(v, "a repository", "must be owner/name", func(s string) (string, bool) { return RepoName(strings.TrimSuffix(s, ".git")) })
+}
 
 var branchForm = regexp.MustCompile(`^\w+([-./]\w+)*$`)
 
@@ -72,6 +75,8 @@ var forgeMapping = newMapping(keys[Forge]{
 		// The text is never quoted, as it could hold a password.
 		if f.URL = strings.TrimRight(v.Word(), "/"); f.URL != "" && (!IsWebURL(f.URL) || strings.ContainsAny(f.URL, "?#")) {
 			v.Errorf("url must start with https:// or http://, and hold no password, query or fragment; store a credential with `officed forge key`")
+		} else if strings.EqualFold(f.URL, GitHubURL) {
+			f.URL = GitHubURL
 		}
 	},
 	"app_id":         func(f *Forge, v value) { f.AppID = readCount(v) },
