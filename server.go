@@ -25,7 +25,7 @@ import (
 // Server is an open office and its endpoints.
 type Server struct {
 	Office *office.Office
-	// Gate makes calls in process, checked and recorded like any other.
+	// Gate makes calls in process as any caller, checked and recorded like any other.
 	Gate *tools.Gate
 	http.Handler
 
@@ -98,7 +98,7 @@ func open(cfg Config, hub *Hub) (_ *Server, err error) {
 		}
 	}
 	if !cfg.NoSocket {
-		if s.closeSocket, err = control.Listen(cfg.Dir, control.Target{Ledger: o.Ledger, Office: o, Gate: gate}); err != nil {
+		if s.closeSocket, err = control.Listen(cfg.Dir, s.commands()); err != nil {
 			return nil, err
 		}
 	}

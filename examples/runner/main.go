@@ -15,8 +15,6 @@ import (
 	"github.com/officed/officed"
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/office/runs"
-	"github.com/officed/officed/office/session"
-	"github.com/officed/officed/tools"
 	"github.com/officed/officed/tools/human"
 	"github.com/officed/officed/tools/kit"
 )
@@ -80,32 +78,15 @@ func run(ctx context.Context, dir string) (err error) {
 	}
 	defer func() { err = errors.Join(err, server.Close()) }()
 
-	sent, err := call[human.ChatSent](ctx, server, "agent_chat", `{"slug": "sam", "message": "bolts"}`)
+	var sent human.ChatSent
+	err = server.Call(ctx, owner, "human", "agent_chat", map[string]any{"slug": "sam", "message": "bolts"}, &sent)
 	if err != nil {
 		return err
 	}
-	done, err := call[human.RunDetail](ctx, server, "run_get", fmt.Sprintf(`{"id": %q, "wait_seconds": 30}`, sent.RunID))
+	var done human.RunDetail
+	err = server.Call(ctx, owner, "human", "run_get", map[string]any{"id": sent.RunID, "wait_seconds": 30}, &done)
 	fmt.Println(done.Status, done.Reply)
 	return err
-}
-
-// call calls a tool with the owner's rights, as a program that holds the office's folder.
-func call[Out any](ctx context.Context, server *officed.Server, tool, args string) (out Out, err error) {
-	var caller tools.Caller
-	err = server.Office.Store.View(ctx, func(v *session.View) error {
-		account, _ := v.Account(owner)
-		caller = kit.Local("example", owner, account.ID)
-		return nil
-	})
-	if err != nil {
-		return out, err
-	}
-	result, err := server.Gate.Call(ctx, caller, tools.ViaCLI, human.Name, tool, []byte(args))
-	if err != nil {
-		return out, err
-	}
-	err = json.Unmarshal(result.JSON, &out)
-	return out, err
 }
 
 func main() {

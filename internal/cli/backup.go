@@ -34,7 +34,7 @@ func (a *app) backupCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		order := backup.NewOrder(backup.Manual, osUser())
+		order := backup.NewOrder(backup.Manual, control.OSUser())
 		size, err := backup.Save(file[0], force, to, func(w io.Writer) error { return a.onBackups(ctx, control.BackupCommand{Order: order}, w) })
 		if err != nil {
 			return err

@@ -7,9 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"os/user"
-	"strconv"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -69,7 +66,7 @@ func call[Out any](ctx context.Context, a *app, c control.Call, in any) (out Out
 	if c.Args, err = json.Marshal(in); err != nil {
 		return out, usage("an argument is not valid text: %v", err)
 	}
-	if c.OSUser = osUser(); c.Table == "" {
+	if c.OSUser = control.OSUser(); c.Table == "" {
 		c.Table = admin.Name
 	}
 	var result bytes.Buffer
@@ -90,10 +87,3 @@ func call[Out any](ctx context.Context, a *app, c control.Call, in any) (out Out
 
 // args are the arguments of a call.
 type args = map[string]any
-
-func osUser() string {
-	if u, err := user.Current(); err == nil {
-		return u.Username
-	}
-	return "uid " + strconv.Itoa(os.Getuid())
-}

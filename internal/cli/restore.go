@@ -17,6 +17,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/officed/officed"
+	"github.com/officed/officed/internal/control"
 	"github.com/officed/officed/internal/text"
 	"github.com/officed/officed/office"
 	"github.com/officed/officed/office/backup"
@@ -30,7 +31,7 @@ func (a *app) restoreCommand() *cobra.Command {
 		if opts.Identities, err = a.identities(ctx, identities); err != nil {
 			return err
 		}
-		opts.OSUser = osUser()
+		opts.OSUser = control.OSUser()
 		return a.restore(ctx, file[0], opts)
 	}))
 	cmd.Long = cmd.Short + ".\n\nThe backup is verified first, and what it replaces is set aside. The office is left paused.\n" +

@@ -7,6 +7,9 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"os"
+	"os/user"
+	"strconv"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -59,22 +62,39 @@ func (t Target) Do(ctx context.Context, cmd Command, out io.Writer) error {
 	return errUnknown
 }
 
+// call sees the whole policy as it is on disk now, since a command often follows an edit.
 func (t Target) call(ctx context.Context, c *Call, out io.Writer) error {
-	caller, err := t.caller(ctx, c)
+	if err := t.Office.Policy.Reload(ctx); err != nil {
+		return err
+	}
+	result, err := t.Call(ctx, c)
 	if err != nil {
 		return err
 	}
-	result, err := t.Gate.Call(ctx, caller, tools.ViaCLI, c.Table, c.Tool, c.Args)
-	if err != nil {
-		return err
-	}
-	_, err = out.Write(result.JSON)
+	_, err = out.Write(result)
 	return err
 }
 
-// caller looks people up in the policy as it is on disk now.
+// Call calls a tool, and returns its result.
+func (t Target) Call(ctx context.Context, c *Call) (jsontext.Value, error) {
+	caller, err := t.caller(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	result, err := t.Gate.Call(ctx, caller, tools.ViaCLI, c.Table, c.Tool, c.Args)
+	return result.JSON, err
+}
+
+// OSUser names the user of the operating system that this process runs as.
+func OSUser() string {
+	if u, err := user.Current(); err == nil {
+		return u.Username
+	}
+	return "uid " + strconv.Itoa(os.Getuid())
+}
+
 func (t Target) caller(ctx context.Context, c *Call) (caller tools.Caller, err error) {
-	if err := t.Office.Policy.Reload(ctx); err != nil {
+	if err := t.Office.Policy.Refresh(ctx); err != nil {
 		return caller, err
 	}
 	caller = kit.Local(c.OSUser, "", "")
