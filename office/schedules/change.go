@@ -2,6 +2,7 @@ package schedules
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -82,7 +83,7 @@ func (s *Scheduler) apply(tx *session.Tx, j *Job, c Change, action string) error
 		j.Next = next
 	}
 	if j.Status == Active && (c.Status == Active && old.Status != Active || j.Agent != old.Agent) {
-		if _, err := s.ready(tx, j); err != nil {
+		if err := s.mayActivate(tx, j); err != nil {
 			return err
 		}
 	}
@@ -90,6 +91,18 @@ func (s *Scheduler) apply(tx *session.Tx, j *Job, c Change, action string) error
 	save(tx, j)
 	j.record(tx, action)
 	return nil
+}
+
+// mayActivate returns why a job's agent could not run, in the office or on this machine.
+func (s *Scheduler) mayActivate(tx *session.Tx, j *Job) error {
+	agent, err := s.ready(tx, j)
+	if err == nil {
+		err = s.runs.Equipped(tx.View, agent)
+	}
+	if f, refused := errors.AsType[*fault.Error](err); refused {
+		return f.Advise("%s Until then, the schedule can be kept with the status draft.", f.Recovery)
+	}
+	return err
 }
 
 func (j *Job) merge(c Change) {

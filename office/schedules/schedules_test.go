@@ -48,7 +48,7 @@ type fixture struct {
 func inOffice(t *testing.T, test func(*testing.T, fixture)) {
 	synctest.Test(t, func(t *testing.T) {
 		o := officetest.New(t, officetest.Options{
-			Config: officed.Config{Runners: map[string]runs.Runner{policy.RuntimeDemo: echo{}, "model": model.Runner{}}},
+			Config: officed.Config{Runners: map[string]runs.Runner{policy.RuntimeDemo: echo{}, "model": model.Runner{}, policy.RuntimeCommand: echo{}}},
 			Files:  map[string]string{"agents/keyless.yaml": officetest.Agent("Keyless", "sales", "model")},
 		})
 		test(t, fixture{o, t, o.As(officetest.Admin)})
@@ -183,8 +183,11 @@ func TestAJobIsNotActivatedForAnAgentThatCouldNotRun(t *testing.T) {
 	inOffice(t, func(t *testing.T, f fixture) {
 		active := f.create(args{"agentId": "bo"})
 		f.admin.Must("agent_pause", args{"slug": "bo"})
+		f.WritePolicy("agents/cmd.yaml", officetest.Agent("Cmd", "sales", "command")+"command: [no-such-program]\n")
+		refusal := f.admin.Refused(fault.Conflict, "activate_scheduled_job", f.create(args{"agentId": "cmd", "status": "draft"}))
+		assert.Contains(t, refusal.Message, "no-such-program is not installed")
 		for slug, why := range map[string]string{"bo": "paused", "ext": "external", "keyless": "No model key"} {
-			f.admin.Refused(fault.Conflict, "create_scheduled_job", args{"agentId": slug, "prompt": "x", "cron": "@daily"})
+			assert.Contains(t, f.admin.Refused(fault.Conflict, "create_scheduled_job", args{"agentId": slug, "prompt": "x", "cron": "@daily"}).Recovery, "status draft")
 			draft := f.create(args{"agentId": slug, "status": "draft"})
 			refusal := f.admin.Refused(fault.Conflict, "activate_scheduled_job", draft)
 			assert.Contains(t, refusal.Message, why)
