@@ -2,13 +2,17 @@ package meter
 
 import (
 	"math/big"
+	"regexp"
 
 	"github.com/officed/officed/office/money"
 )
 
-// regionalPercent is what Anthropic bills for inference that is kept in the US.
-// An account can make that its default, which no request shows.
+// regionalPercent is billed for inference that is kept in one region. At
+// Anthropic an account can make that its default, which only the reply shows.
 const regionalPercent = 110
+
+// regionalHosts are where OpenAI keeps it so, which no reply shows.
+var regionalHosts = regexp.MustCompile(`(?i)^https://[a-z]{2}\.api\.openai\.com([:/]|$)`)
 
 // tokens is what one request used. No token is in two of the counts.
 type tokens struct {

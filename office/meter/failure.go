@@ -50,7 +50,9 @@ func (f *Failure) Unwrap() error { return f.Stop }
 
 var (
 	spentQuota = regexp.MustCompile(`insufficient_quota|billing_error|spend_limit_reached|credit balance is too low|reached your specified (\w+ )?API usage limits`)
-	tooLong    = regexp.MustCompile(`(?i)prompt is too long|context[_ ](length|window|size|limit)`)
+	tooLong    = regexp.MustCompile(`(?i)prompt is too long|context[_ ](length|window|size|limit)|maximum prompt length|maximum number of tokens allowed`)
+	// aboveRate is said of one request that is larger than a minute's allowance, so that no wait helps.
+	aboveRate = regexp.MustCompile(`Request too large for`)
 )
 
 func failure(kind FailureKind, format string, args ...any) *Failure {
@@ -76,6 +78,8 @@ func (c *call) turnedDown(t *ticket, resp *http.Response) (f *Failure) {
 	case status == http.StatusPaymentRequired || status/100 == 4 && spentQuota.Match(body):
 		f = failure(Unavailable, "%s: the quota is used up.", said)
 		f.limited = true
+	case status == http.StatusTooManyRequests && aboveRate.Match(body):
+		f = failure(TooLong, "%s: one request to %s is above the account's limit of tokens a minute. Send less, or have that limit raised.", said, t.Model)
 	case status == http.StatusTooManyRequests:
 		f = failure(Unavailable, "%s: too many requests. Ask again later.", said)
 		f.limited, f.retry = true, true

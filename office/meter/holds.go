@@ -72,7 +72,7 @@ func impose(tx *session.Tx, provider string, run *runs.Run, wait time.Duration) 
 		}
 		wait = min(firstQuotaHold<<min(h.Long, 8), lastQuotaHold)
 	}
-	until := tx.Now().Add(min(wait, maxHold))
+	until := tx.Now().Add(min(wait, maxHold).Truncate(time.Microsecond)) // the store's clock is no finer
 	if !until.After(h.Until) {
 		return
 	}

@@ -56,6 +56,7 @@ var builtIn = map[string]map[string]Price{
 	anthropic: {
 		"claude-fable-5":    flat(1_000_000, 10_000, 50_000, 1000, 12_500),
 		"claude-fable-5-1":  flat(1_000_000, 10_000, 50_000, 250, 12_500),
+		"claude-fable-5-2":  flat(1_000_000, 8000, 40_000, 200, 10_000),
 		"claude-haiku-4-5":  flat(200_000, 1000, 5000, 100, 1250),
 		"claude-haiku-5-5":  flat(1_000_000, 100, 500, 10, 125).above(100_000, 500, 500),
 		"claude-opus-4-5":   flat(200_000, 5000, 25_000, 500, 6250),
@@ -64,7 +65,7 @@ var builtIn = map[string]map[string]Price{
 		"claude-opus-4-8":   flat(1_000_000, 5000, 25_000, 500, 6250),
 		"claude-opus-5":     flat(1_000_000, 5000, 25_000, 500, 6250),
 		"claude-opus-5-5":   flat(1_000_000, 4000, 20_000, 200, 5000),
-		"claude-sonnet-4-5": flat(1_000_000, 3000, 15_000, 300, 3750).above(200_000, 200, 150),
+		"claude-sonnet-4-5": flat(200_000, 3000, 15_000, 300, 3750),
 		"claude-sonnet-4-6": flat(1_000_000, 3000, 15_000, 300, 3750),
 		"claude-sonnet-5":   flat(1_000_000, 2000, 10_000, 200, 2500),
 		"claude-sonnet-5-5": flat(1_000_000, 2000, 10_000, 100, 2500),
@@ -92,6 +93,8 @@ var builtIn = map[string]map[string]Price{
 		"gpt-6-sol":     longGPT(2000, 10_000, 200, 2500),
 		"gpt-6.1-sol":   longGPT(2000, 10_000, 100, 2500),
 		"gpt-6.1-terra": longGPT(1000, 5000, 50, 1250),
+		"gpt-6.2-astra": longGPT(8000, 40_000, 400, 10_000),
+		"gpt-6.2-sol":   longGPT(2000, 10_000, 100, 2500),
 	},
 }
 

@@ -80,7 +80,10 @@ func (d *dialect) callerRuns(tools gjson.Result, depth int) bool {
 // textual are the types of content that have no more tokens than bytes.
 var textual = strings.Fields("text tool_use tool_result thinking redacted_thinking ephemeral function custom refusal message " +
 	"input_text output_text reasoning summary_text reasoning_text function_call function_call_output custom_tool_call custom_tool_call_output " +
-	"additional_tools tool_search_call tool_search_output")
+	"additional_tools tool_search_call tool_search_output reasoning.encrypted")
+
+// lifetimes are those of a cache entry whose price the meter knows.
+var lifetimes = []string{"5m", "30m", "1h"}
 
 // terms is what the meter reads of a request.
 type terms struct {
@@ -162,9 +165,9 @@ type unbounded string
 
 func (u unbounded) Error() string { return "the field " + string(u) + " has no highest cost" }
 
-// parse reads a request for a provider. The body is encoded afresh, so the
-// provider cannot read it in another way than the meter did.
-func (d *dialect) parse(provider string, body []byte) (*request, error) {
+// parse reads a request for OpenAI or another provider. The body is encoded
+// afresh, so the provider cannot read it in another way than the meter did.
+func (d *dialect) parse(toOpenAI bool, body []byte) (*request, error) {
 	var (
 		fields map[string]jsontext.Value
 		t      terms
@@ -187,7 +190,7 @@ func (d *dialect) parse(provider string, body []byte) (*request, error) {
 	if !d.callerRuns(gjson.ParseBytes(fields["tools"]), 0) {
 		return nil, unbounded("tools")
 	}
-	r.pin(d, provider, fields, &t)
+	r.pin(d, toOpenAI, fields, &t)
 	var err error
 	if r.rest, err = json.Marshal(fields, json.Deterministic(true)); err != nil {
 		return nil, err
@@ -217,7 +220,7 @@ func (r *request) takeLimit(d *dialect, fields map[string]jsontext.Value, t *ter
 }
 
 // pin sets the fields whose defaults would hide or raise the cost.
-func (r *request) pin(d *dialect, provider string, fields map[string]jsontext.Value, t *terms) {
+func (r *request) pin(d *dialect, toOpenAI bool, fields map[string]jsontext.Value, t *terms) {
 	switch d.api {
 	case policy.APIAnthropic:
 		return
@@ -225,39 +228,49 @@ func (r *request) pin(d *dialect, provider string, fields map[string]jsontext.Va
 		if t.Stream {
 			fields["stream_options"] = jsontext.Value(`{"include_usage":true}`)
 		}
-		if provider != openAI {
+		if !toOpenAI {
 			r.limitField = "max_tokens" // Some compatible servers ignore the newer name.
 		}
 	case policy.APIOpenAIResponses:
 		fields["store"] = jsontext.Value("false") // Or a later request could name this one in place of its tokens.
 	}
-	if provider == openAI && t.ServiceTier != "flex" {
+	if toOpenAI && t.ServiceTier != "flex" {
 		fields["service_tier"] = jsontext.Value(`"default"`) // A project's own default may be a dearer tier.
 	}
 }
 
 // inspect reports whether a valid conversation has content that is not text. It
-// fails for one that brings in a tool that the provider might run.
+// fails for one that asks the provider for more than a reply at its usual rates.
 func (d *dialect) inspect(conversation jsontext.Value) (opaque bool, err error) {
 	dec := jsontext.NewDecoder(bytes.NewBuffer(conversation))
-	for {
+	// An item with neither a type nor a role stands for one that the provider has stored.
+	for described := false; ; {
 		token, err := dec.ReadToken()
 		if err != nil {
 			return opaque, nil //nolint:nilerr // A valid text has only its end to fail at.
 		}
+		if token.Kind() == '}' && dec.StackDepth() == 1 {
+			opaque, described = opaque || !described, false
+		}
 		if kind, length := dec.StackIndex(dec.StackDepth()); kind != '{' || length%2 == 0 {
 			continue
 		}
-		switch token.String() {
+		name := token.String()
+		described = described || dec.StackDepth() == 2 && (name == "type" || name == "role")
+		switch name {
 		case "input", "arguments": // A tool's arguments are text, whatever their shape.
 			err = dec.SkipValue()
 		case "tools":
 			if tools, err := dec.ReadValue(); err != nil || !d.callerRuns(gjson.ParseBytes(tools), 0) {
 				return false, unbounded(d.conversation + ".tools")
 			}
+		case "ttl":
+			if token, err = dec.ReadToken(); err == nil && token.Kind() != 'n' && !slices.Contains(lifetimes, token.String()) {
+				return false, unbounded(d.conversation + ".ttl")
+			}
 		case "type":
-			if token, err = dec.ReadToken(); err == nil && token.String() == "tool_definition" {
-				return false, unbounded(d.conversation + ".tool_definition")
+			if token, err = dec.ReadToken(); err == nil && (token.String() == "tool_definition" || token.String() == "compaction_trigger") {
+				return false, unbounded(d.conversation + "." + token.String())
 			}
 			opaque = opaque || !slices.Contains(textual, token.String())
 		}

@@ -11,7 +11,7 @@ import (
 var messages, chat, responses = dialects[0], dialects[1], dialects[2]
 
 func parse(d *dialect, provider, fields string) (*request, error) {
-	return d.parse(provider, []byte(`{"model":"m",`+fields+`}`))
+	return d.parse(provider == openAI, []byte(`{"model":"m",`+fields+`}`))
 }
 
 func TestWhatHasNoCeilingIsRefused(t *testing.T) {
@@ -28,6 +28,8 @@ func TestWhatHasNoCeilingIsRefused(t *testing.T) {
 			`"previous_response_id":"r"`, `"conversation":"c"`, `"prompt":{}`, `"background":true`, `"tools":[{"type":"web_search"}]`,
 			`"tools":[{"type":"tool_search"}]`, `"tools":[{"type":"namespace","tools":[{"type":"web_search"}]}]`,
 			`"input":[{"type":"input_image"},{"type":"additional_tools","tools":[{"type":"web_search"}]}]`,
+			`"input":[{"role":"user","content":[{"type":"input_text","prompt_cache_breakpoint":{"ttl":"12h"}}]}]`,
+			`"prompt_cache_options":{"ttl":"12h"}`, `"input":[{"type":"compaction_trigger"}]`,
 			`"reasoning":{"mode":"pro"}`, `"service_tier":"ultrafast"`, `"context_management":[{"type":"compaction"}]`,
 		},
 	} {
@@ -64,8 +66,8 @@ func TestCeilings(t *testing.T) {
 	require.False(t, must(`"system":"say \"ttl\":"`).hour)
 	require.Greater(t, must(`"system":"`+strings.Repeat(`\ufdfa`, 1000)+`"`).prompt, 33_000)
 	require.Greater(t, must(`"max_tokens":8000,"thinking":{"budget_tokens":4000}`).least, 4000)
-	require.True(t, must(`"messages":[{"content":[{"type":"tool_result","content":[{"type":"image"}]}]}]`).opaque)
-	require.False(t, must(`"messages":[{"content":[{"text":"type","input":{"type":"image"},"type":"tool_use"}]}]`).opaque)
+	require.True(t, must(`"messages":[{"role":"user","content":[{"type":"tool_result","content":[{"type":"image"}]}]}]`).opaque)
+	require.False(t, must(`"messages":[{"role":"user","content":[{"text":"type","input":{"type":"image"},"type":"tool_use"}]}]`).opaque)
 }
 
 func TestToolsThatTheCallerRunsAreText(t *testing.T) {
@@ -75,11 +77,19 @@ func TestToolsThatTheCallerRunsAreText(t *testing.T) {
 	require.False(t, r.opaque)
 }
 
+func TestAStoredItemIsBoundedOnlyByTheWindow(t *testing.T) {
+	for items, opaque := range map[string]bool{`{"role":"user","content":"Hi"},{"id":"msg_1"}`: true, `{"id":"msg_1","role":"user"},{"type":"reasoning"}`: false} {
+		r, err := parse(responses, openAI, `"input":[`+items+`]`)
+		require.NoError(t, err)
+		require.Equal(t, opaque, r.opaque, items)
+	}
+}
+
 func FuzzRequest(f *testing.F) {
 	f.Add(`{"model":"m","max_tokens":5,"messages":[{"content":[{"type":"text","text":"é"}]}],"stream":true}`)
 	f.Fuzz(func(t *testing.T, body string) {
 		for _, d := range dialects {
-			r, err := d.parse(openAI, []byte(body))
+			r, err := d.parse(true, []byte(body))
 			if err != nil {
 				continue
 			}

@@ -35,6 +35,8 @@ type ticket struct {
 	output int
 	base   string
 	key    string
+	// regional says that whatever is used at base is billed at [regionalPercent].
+	regional bool
 	// probe says that the provider's hold had run out, and was not yet lifted.
 	probe bool
 }
@@ -174,7 +176,8 @@ func (c *call) quote(v *session.View) (t *ticket, bound ceiling, stop *runs.Stop
 	case !Keyed(v, c.provider):
 		return nil, bound, noKey(c.provider)
 	}
-	t = &ticket{price: price, base: provider.BaseURL, key: key, probe: holds.Has(v, c.provider)}
+	t = &ticket{price: price, base: provider.BaseURL, key: key, regional: regionalHosts.MatchString(provider.BaseURL), probe: holds.Has(v, c.provider)}
+	bound.regional = bound.regional || t.regional
 	t.Run, t.Model = c.run, c.provider+"/"+c.model
 	return t, bound, nil
 }

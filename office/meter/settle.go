@@ -91,6 +91,7 @@ func (c *call) close(t *ticket, how ending, used tokens, also func(*session.Tx))
 }
 
 func (c *call) tryToClose(t *ticket, how ending, used tokens, also func(*session.Tx)) error {
+	used.regional = used.regional || t.regional
 	return c.store.Update(context.Background(), part, func(tx *session.Tx) error {
 		if u, charged := settle(tx, &t.Reservation, how, used, t.price.cost(used)); charged {
 			runs.Charge(tx, c.run, u)

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptrace"
+	"regexp"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -107,13 +108,31 @@ func (m *Meter) newCall(req *http.Request, run runs.ID, provider string, d *dial
 	if d.api == policy.APIAnthropic && req.URL.Query().Get("beta") == "true" {
 		c.query = "?beta=true"
 	}
-	if c.request, err = d.parse(provider, body); err != nil {
+	toOpenAI, err := m.isOpenAI(req.Context(), provider, d)
+	if err != nil {
+		return nil, err
+	}
+	if c.request, err = d.parse(toOpenAI, body); err != nil {
 		f := failure(Rejected, "A model request was not sent, since the most that it could cost is not known. The transcript says why.")
 		f.Detail = err.Error()
 		return nil, f
 	}
 	c.least = max(c.least, min(c.allowance.Least, c.most))
 	return c, nil
+}
+
+// openAIHosts serve OpenAI's own API, whatever the policy calls the provider.
+var openAIHosts = regexp.MustCompile(`(?i)^https://([\w-]+\.)?(api\.openai|openai\.azure)\.com([:/]|$)`)
+
+func (m *Meter) isOpenAI(ctx context.Context, provider string, d *dialect) (is bool, err error) {
+	if provider == openAI || d.api == policy.APIAnthropic {
+		return provider == openAI, nil
+	}
+	err = m.store.View(ctx, func(v *session.View) error {
+		is = openAIHosts.MatchString(v.Policy.Office.Providers[provider].BaseURL)
+		return nil
+	})
+	return is, err
 }
 
 var errAgain = errors.New("the request is to be sent again")
@@ -177,7 +196,7 @@ func (c *call) send(req *http.Request, t *ticket) (*http.Response, *Failure, end
 		}
 		return nil, c.unreachable(err), declined
 	}
-	if resp.StatusCode/100 != 2 {
+	if unmask(resp); resp.StatusCode/100 != 2 {
 		defer release()
 		defer resp.Body.Close()
 		if mayBeBilled(resp.StatusCode) {

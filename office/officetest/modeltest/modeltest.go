@@ -59,6 +59,9 @@ type Reply struct {
 	// Status, if it is set, is sent with Header and Text in place of a reply.
 	Status int
 	Header http.Header
+	// Refusal, if it is set, is the code of an error with which a stream opens,
+	// after the status 200. Text is its message.
+	Refusal string
 }
 
 // Call is a tool call. Args is sent as it is, even if it is not JSON. In the

@@ -5,6 +5,7 @@ import (
 	"io"
 	"maps"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -71,6 +72,10 @@ func send(w http.ResponseWriter, req *Request, reply Reply, n int) {
 	parts := []string{encode(whole)}
 	if req.Stream {
 		w.Header().Set("Content-Type", "text/event-stream; charset=utf-8")
+		if reply.Refusal != "" {
+			events = slices.DeleteFunc(events, func(e object) bool { return e["type"] != "response.created" })
+			events = append(events, object{"type": "error", "error": object{"type": reply.Refusal, "message": reply.Text}})
+		}
 		parts = frames(req.API, events)
 	}
 	if reply.Cut {
@@ -171,6 +176,9 @@ func (t turn) chat() (object, []object) {
 		events = append(events, completion("chat.completion.chunk", object{"index": 0, "delta": d, "finish_reason": stop}))
 	}
 	delta(object{"role": "assistant"}, nil)
+	for _, piece := range pieces(t.Reasoning) {
+		delta(object{"reasoning_content": piece}, nil)
+	}
 	for _, piece := range pieces(t.Text) {
 		delta(object{"content": piece}, nil)
 	}

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
 
 	"github.com/officed/officed"
 	"github.com/officed/officed/office/officetest"
@@ -58,4 +59,35 @@ func TestAServerThatNeverStreamsIsReachedWithOrWithoutV1(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAServersReasoningGoesBackWithItsCalls(t *testing.T) {
+	const (
+		sealed    = `{"type":"reasoning.encrypted","data":"sealed"}`
+		signature = `{"google":{"thought_signature":"signed"}}`
+	)
+	sent := make(chan []byte, 2)
+	web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		deltas := []string{`{"content":"Hi."}`}
+		if sent <- body; len(sent) == 1 {
+			deltas = []string{
+				`{"reasoning_content":"Let me "}`, `{"reasoning_content":"look.","reasoning_details":[` + sealed + `]}`,
+				`{"tool_calls":[{"id":"c1","function":{"name":"account_status","arguments":"{}"},"extra_content":` + signature + `}]}`,
+			}
+		}
+		for _, delta := range deltas {
+			fmt.Fprintf(w, "data: {\"choices\":[{\"delta\":%s,\"finish_reason\":\"stop\"}]}\n\n", delta)
+		}
+	}))
+	defer web.Close()
+	o := modeltest.New(t, nil).Office(officetest.Options{Config: officed.Config{ModelTransport: web.Client().Transport}})
+	o.WritePolicy(policy.OfficeFile, fmt.Sprintf(
+		"name: O\ndefaults: {model: p/m}\nproviders: {p: {api: openai-chat, base_url: %q, prices: {m: {input: 0, output: 0}}}}", web.URL))
+	ended(t, ask(o, "Hello"), "succeeded", "")
+	<-sent
+	mine := gjson.GetBytes(<-sent, `messages.#(role=="assistant")`)
+	require.Equal(t, "Let me look.", mine.Get("reasoning_content").Str)
+	require.JSONEq(t, sealed, mine.Get("reasoning_details.0").Raw)
+	require.JSONEq(t, signature, mine.Get("tool_calls.0.extra_content").Raw)
 }

@@ -43,6 +43,7 @@ type message struct {
 	native any
 	// nativeBytes is the size of that reasoning.
 	nativeBytes int
+	echo        echo
 }
 
 type call struct{ id, name, args string }
@@ -80,7 +81,7 @@ func join(turns []runs.Turn) string {
 }
 
 func (m *message) size() int {
-	n := framingBytes + len(m.text) + m.nativeBytes
+	n := framingBytes + len(m.text) + m.nativeBytes + m.echo.size
 	for _, c := range m.calls {
 		n += framingBytes + len(c.name) + len(c.args)
 	}
@@ -153,6 +154,9 @@ func (m *message) cut(limit int) {
 	if len(m.text) > limit {
 		half := (limit - len(omitted)) / 2
 		m.text = text.Cut(m.text, half) + omitted + text.Tail(m.text, half)
+	}
+	if m.echo.size > limit {
+		m.echo = echo{}
 	}
 	for i, c := range m.calls {
 		if len(c.args) > limit {

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/office/runs"
 )
 
@@ -39,4 +40,12 @@ func TestAFittedConversationIsOneThatAModelAccepts(t *testing.T) {
 			c.messages = append(c.messages, message{mine: true, calls: []call{{id, "tool", words()}}}, message{results: []result{{id: id, text: words()}}})
 		}
 	})
+}
+
+func TestARunWithMoreToolsThanChatCompletionsTakesIsLean(t *testing.T) {
+	for n, lean := range map[int]bool{128: false, 129: true} {
+		l := &loop{conversation: &conversation{tools: make([]runs.Tool, n)}}
+		l.use(runs.Model{API: policy.APIOpenAIChat, Context: 128_000})
+		require.Equal(t, lean, l.lean())
+	}
 }

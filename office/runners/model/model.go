@@ -26,6 +26,8 @@ const (
 	maxOutput = 16_384
 	// fairOutput is the allowance below which a run would rather go lean.
 	fairOutput = 2048
+	// maxChatTools is the most that a Chat Completions request may define.
+	maxChatTools = 128
 	// maxFumbles is how many turns in a row may hold only unusable tool calls.
 	maxFumbles = 3
 
@@ -103,7 +105,10 @@ func (l *loop) use(m runs.Model) {
 	l.output = min(maxOutput, max(m.Context/4, 1))
 	l.room = min(m.Context-l.output, maxPromptTokens) * bytesPerToken
 	l.forgetNative()
-	if l.fixedSize() > l.room*2/3 {
+	for i := range l.messages {
+		l.messages[i].echo = echo{}
+	}
+	if l.fixedSize() > l.room*2/3 || m.API == policy.APIOpenAIChat && len(l.tools) > maxChatTools {
 		l.goLean()
 	}
 }

@@ -97,9 +97,7 @@ func TestTheLoopCallsToolsAndIsChargedItsUsage(t *testing.T) {
 		require.Equal(t, modeltest.Message{Role: "assistant", Text: "Let me look."}, second.Messages[1])
 		require.Contains(t, second.Messages[2].Text, "accountId")
 		require.Contains(t, second.Messages[3].Text, `"code":`)
-		if second.API != policy.APIOpenAIChat {
-			require.Contains(t, string(second.Body), "opaque-thought")
-		}
+		require.Contains(t, string(second.Body), "opaque-thought")
 
 		ask(o, "And again?")
 		require.Equal(t, modeltest.Message{Role: "assistant", Text: "I am Ada."}, server.Requests()[2].Messages[1])

@@ -35,6 +35,7 @@ func askChat(ctx context.Context, q query) (a answer, err error) {
 			}
 			said, a.declined = append(said, choice.Delta.Content...), a.declined || choice.Delta.Refusal != ""
 			q.stream(choice.Delta.Content)
+			a.echo.addDelta(choice.Delta.RawJSON())
 			for _, part := range choice.Delta.ToolCalls {
 				// Some compatible servers give every call the index 0, so a new id starts a call too.
 				i, ok := at[part.Index]
@@ -46,6 +47,7 @@ func askChat(ctx context.Context, q query) (a answer, err error) {
 					a.calls[i].name = part.Function.Name
 				}
 				a.calls[i].args += part.Function.Arguments
+				a.echo.addCall(i, part.RawJSON())
 			}
 		}
 	}
@@ -77,6 +79,7 @@ func chatParams(q query) openai.ChatCompletionNewParams {
 					},
 				})
 			}
+			m.echo.restore(mine.OfAssistant)
 			params.Messages = append(params.Messages, mine)
 		case m.text != "":
 			params.Messages = append(params.Messages, openai.UserMessage(m.text))

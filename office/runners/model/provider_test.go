@@ -143,3 +143,44 @@ func TestARedirectIsNotFollowed(t *testing.T) {
 	ended(t, ask(o, "Hello"), "failed", "base_url")
 	require.Len(t, server.Requests(), 1)
 }
+
+func TestARefusalWithinAStreamIsFreeAndUnderstood(t *testing.T) {
+	for _, c := range []struct{ model, code, status, reason string }{
+		{"openai/m", "insufficient_quota", "failed", "go on by themselves"},
+		{"openai/m", "rate_limit_exceeded", "succeeded", ""},
+		{"openai/m", "context_length_exceeded", "succeeded", ""},
+		{haiku, "overloaded_error", "succeeded", ""},
+	} {
+		t.Run(c.code, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				o, _ := open(t, "model: "+c.model, modeltest.InTurn(reply{Refusal: c.code}, reply{Text: "Done."}))
+				ended(t, ask(o, "Hello"), c.status, c.reason)
+				first := data(t, o.Entries("model.settled")[0])
+				require.Equal(t, "declined", first["ending"])
+				require.EqualValues(t, 0, first["cost_usd"])
+			})
+		})
+	}
+}
+
+func TestARequestAboveTheRateLimitIsShortenedAndHoldsNoOne(t *testing.T) {
+	o, server := open(t, "model: openai/m", func(req *modeltest.Request) reply {
+		if len(req.Body) > 8000 {
+			return reply{Status: http.StatusTooManyRequests, Text: "Request too large for m on tokens per min (TPM): Limit 2000"}
+		}
+		return reply{Text: "Done."}
+	})
+	ended(t, ask(o, "Hello"), "succeeded", "")
+	require.Len(t, server.Requests(), 2)
+}
+
+func TestOpenAIIsKnownByItsAddress(t *testing.T) {
+	for host, cost := range map[string]float64{"api.openai.com": 0.0015, "eu.api.openai.com": 0.00165} {
+		server := modeltest.New(t, modeltest.InTurn(reply{Text: "Done.", Usage: usage{Input: 1000, Output: 100}}))
+		o := server.Office(officetest.Options{Files: map[string]string{policy.OfficeFile: "name: O\ndefaults: {model: second/m}\n" +
+			"providers: {second: {api: openai-chat, base_url: 'https://" + host + "/v1', prices: {m: {input: 1, output: 5}}}}"}})
+		require.InDelta(t, cost, ask(o, "Hello").At("cost_usd"), 1e-12)
+		require.Contains(t, string(server.Requests()[0].Body), `"service_tier":"default"`)
+		require.Contains(t, string(server.Requests()[0].Body), `"max_completion_tokens"`)
+	}
+}

@@ -1,0 +1,53 @@
+package model
+
+import (
+	"encoding/json"
+
+	"github.com/openai/openai-go/v3"
+	"github.com/tidwall/gjson"
+)
+
+// echo is the reasoning in a Chat Completions reply, which that API does not
+// define. Servers that send it refuse the next turn unless it comes back with
+// the calls. Unlike a native reply, it stays valid when the prompt changes.
+type echo struct {
+	reasoning []byte
+	// details are OpenRouter's sealed records of the reasoning.
+	details []json.RawMessage
+	// ofCalls holds the extra_content of calls, by their position.
+	ofCalls map[int]json.RawMessage
+	size    int
+}
+
+func (e *echo) addDelta(raw string) {
+	delta := gjson.Parse(raw)
+	piece := delta.Get("reasoning_content").Str
+	e.reasoning, e.size = append(e.reasoning, piece...), e.size+len(piece)
+	for _, detail := range delta.Get(`reasoning_details.#(type=="reasoning.encrypted")#`).Array() {
+		e.details, e.size = append(e.details, json.RawMessage(detail.Raw)), e.size+len(detail.Raw)
+	}
+}
+
+func (e *echo) addCall(i int, raw string) {
+	if extra := gjson.Get(raw, "extra_content"); extra.IsObject() {
+		if e.ofCalls == nil {
+			e.ofCalls = map[int]json.RawMessage{}
+		}
+		e.ofCalls[i], e.size = json.RawMessage(extra.Raw), e.size+len(extra.Raw)
+	}
+}
+
+// restore puts it back into the message that it came with.
+func (e *echo) restore(m *openai.ChatCompletionAssistantMessageParam) {
+	fields := map[string]any{}
+	if len(e.reasoning) > 0 {
+		fields["reasoning_content"] = string(e.reasoning)
+	}
+	if len(e.details) > 0 {
+		fields["reasoning_details"] = e.details
+	}
+	m.SetExtraFields(fields)
+	for i, extra := range e.ofCalls {
+		m.ToolCalls[i].OfFunction.SetExtraFields(map[string]any{"extra_content": extra})
+	}
+}
