@@ -16,6 +16,8 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -25,6 +27,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	hosts "github.com/officed/officed/internal/address"
 	"github.com/officed/officed/ledger"
 )
 
@@ -119,10 +122,27 @@ func parseURL(url string) (*pgxpool.Config, error) {
 		return nil, errors.New("the database's URL is ambiguous: within a name or a password, write @ as %40, / as %2F, ? as %3F and # as %23")
 	}
 	cfg, err := pgxpool.ParseConfig(scheme + "://" + rest)
+	if place, options, _ := strings.Cut(rest, "?"); err == nil && remote(&cfg.ConnConfig.Config) && !choosesTLS(options) {
+		// The driver's default takes any certificate, and falls back to none.
+		cfg, err = pgxpool.ParseConfig(scheme + "://" + place + "?" + strings.TrimSuffix("sslmode=verify-full&"+options, "&"))
+	}
 	if err != nil {
 		return nil, errors.New("the database's URL cannot be used: check its port, its options and the files that they name, and write % in a password as %25")
 	}
 	return cfg, nil
+}
+
+// remote reports whether any of a database's hosts is beyond this machine.
+func remote(c *pgconn.Config) bool {
+	far := func(host string) bool {
+		network, _ := pgconn.NetworkAddress(host, 0)
+		return network != "unix" && !hosts.Loopback(host)
+	}
+	return far(c.Host) || slices.ContainsFunc(c.Fallbacks, func(f *pgconn.FallbackConfig) bool { return far(f.Host) })
+}
+
+func choosesTLS(options string) bool {
+	return strings.Contains("&"+options, "&sslmode=") || os.Getenv("PGSSLMODE") != ""
 }
 
 // configure overrides the server's defaults. Only remote_apply is more durable
