@@ -100,9 +100,11 @@ func (s *Site) welcome(w http.ResponseWriter, r *http.Request, secret, to string
 func network(r *http.Request) string {
 	from, _ := netip.ParseAddrPort(r.RemoteAddr) // all that have no address count as one
 	addr := from.Addr().Unmap()
-	// A proxy on a private network adds its own client last. What comes before that is anyone's word.
+	// A proxy adds its own client last. What comes before that is anyone's word. So is all
+	// of it where the daemon serves TLS itself, as its private network then holds clients.
+	proxy := addr.IsLoopback() || r.TLS == nil && (!addr.IsGlobalUnicast() || addr.IsPrivate())
 	hops := strings.Split(strings.Join(r.Header.Values("X-Forwarded-For"), ","), ",")
-	if client, err := netip.ParseAddr(strings.TrimSpace(hops[len(hops)-1])); err == nil && (!addr.IsGlobalUnicast() || addr.IsPrivate()) {
+	if client, err := netip.ParseAddr(strings.TrimSpace(hops[len(hops)-1])); err == nil && proxy {
 		addr = client.Unmap()
 	}
 	prefix, _ := addr.Prefix(min(64, addr.BitLen()))
