@@ -91,6 +91,9 @@ func (a *app) proveCommand() *cobra.Command {
 func (a *app) onLedger(ctx context.Context, c control.LedgerCommand) error {
 	cmd := control.Command{Ledger: &c}
 	return a.send(ctx, cmd, a.stdout, func() error {
+		if c.Verb == control.Rekey && officed.Exists(a.dir) == nil {
+			return a.inOffice(ctx, cmd, a.stdout)
+		}
 		return a.withLedger(func(l *ledger.Ledger) error { return control.Target{Ledger: l}.Do(ctx, cmd, a.stdout) })
 	})
 }

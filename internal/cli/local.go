@@ -61,6 +61,16 @@ func (a *app) open(idle bool) (*officed.Server, error) {
 	return server, err
 }
 
+// inOffice opens the office in --dir for one command.
+func (a *app) inOffice(ctx context.Context, cmd control.Command, out io.Writer) error {
+	server, err := a.open(true)
+	if err != nil {
+		return err
+	}
+	err = control.Target{Ledger: server.Office.Ledger, Office: server.Office, Gate: server.Gate}.Do(ctx, cmd, out)
+	return errors.Join(err, server.Close())
+}
+
 // call calls a tool on the office in --dir. Its table defaults to admin.
 func call[Out any](ctx context.Context, a *app, c control.Call, in any) (out Out, err error) {
 	if c.Args, err = json.Marshal(in); err != nil {
@@ -71,14 +81,7 @@ func call[Out any](ctx context.Context, a *app, c control.Call, in any) (out Out
 	}
 	var result bytes.Buffer
 	cmd := control.Command{Call: &c}
-	if err := a.send(ctx, cmd, &result, func() error {
-		server, err := a.open(true)
-		if err != nil {
-			return err
-		}
-		err = control.Target{Office: server.Office, Gate: server.Gate}.Do(ctx, cmd, &result)
-		return errors.Join(err, server.Close())
-	}); err != nil {
+	if err := a.send(ctx, cmd, &result, func() error { return a.inOffice(ctx, cmd, &result) }); err != nil {
 		return out, err
 	}
 	err = json.Unmarshal(result.Bytes(), &out)

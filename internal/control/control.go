@@ -42,7 +42,8 @@ type Call struct {
 	For string `json:"for"`
 }
 
-// Target is what commands act on. A [LedgerCommand] needs only the Ledger.
+// Target is what commands act on. A [LedgerCommand] needs only the Ledger, but for
+// the [Rekey] of an office.
 type Target struct {
 	Ledger *ledger.Ledger
 	Office *office.Office
@@ -55,6 +56,11 @@ func (t Target) Do(ctx context.Context, cmd Command, out io.Writer) error {
 	case cmd.Call != nil:
 		return t.call(ctx, cmd.Call, out)
 	case cmd.Ledger != nil:
+		if cmd.Ledger.Verb == Rekey && t.Office != nil {
+			if err := t.Office.RequireAlone(ctx); err != nil {
+				return err
+			}
+		}
 		return cmd.Ledger.do(ctx, t.Ledger, out)
 	case cmd.Backup != nil:
 		return cmd.Backup.Do(ctx, t.Office.Backups.Source, out)

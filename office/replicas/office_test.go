@@ -3,6 +3,7 @@ package replicas_test
 import (
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"sync"
@@ -14,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/officed/officed"
+	"github.com/officed/officed/internal/control"
 	"github.com/officed/officed/internal/fault"
 	"github.com/officed/officed/internal/pgtest"
 	"github.com/officed/officed/ledger"
@@ -259,6 +261,8 @@ func needTheSameKeys(t *testing.T, a *officetest.Office) {
 	b := a.Replica(working, ownFolder(t), func(c *officed.Config) { cfg = *c })
 	_, err := a.Office.Rekey(t.Context())
 	require.ErrorContains(t, err, "other replicas are serving")
+	rekey := control.Command{Ledger: &control.LedgerCommand{Verb: control.Rekey}}
+	require.ErrorContains(t, control.Target{Ledger: a.Office.Ledger, Office: a.Office}.Do(t.Context(), rekey, io.Discard), "other replicas are serving")
 	require.NoError(t, b.Close())
 	_, err = a.Office.Rekey(t.Context())
 	require.NoError(t, err)
