@@ -48,7 +48,8 @@ func open(cfg Config, hub *Hub) (_ *Server, err error) {
 		return nil, err
 	}
 	if hub != nil {
-		officeConfig.Place, officeConfig.Others = hub.place, hub.dirs
+		officeConfig.Place = hub.place
+		officeConfig.Others = slices.DeleteFunc(slices.Clone(hub.dirs), func(dir string) bool { return dir == cfg.Dir })
 	}
 	if cfg.Store == nil && cfg.OpenStore != nil {
 		if officeConfig.Store, err = cfg.OpenStore(cfg.Dir); err != nil {

@@ -86,6 +86,7 @@ func (o *Office) compose(cfg Config) error {
 	o.Runs.UseSecrets(o.Keyring.Exposed)
 	o.Go(o.resumeRekey)
 	o.Sandbox = sandbox.New(o.Dir, cfg.Cgroup, cfg.Others...)
+	o.Sandbox.StopWhile(o.Disk.Tight)
 	o.Runs.UseSandbox(o.Sandbox, staff.SandboxFiles)
 	o.Gateway = gateway.New(o.Secrets, o.Keyring, o.Store.Redactor)
 	o.Schedules = schedules.New(o.Runs, o.clock)

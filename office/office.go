@@ -95,7 +95,7 @@ type Config struct {
 	Lenient bool
 	// Cgroup is where sandboxes get their limits, as [sandbox.New] takes it.
 	Cgroup string
-	// Others are the folders of the offices that share the process. Sandboxes hide them.
+	// Others are the folders of the other offices that share the process. Sandboxes hide them.
 	Others []string
 	// MinFreeDisk is the floor of free disk, as [disk.NewFloor] takes it.
 	MinFreeDisk int64

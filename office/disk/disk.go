@@ -32,6 +32,13 @@ func NewFloor(dir string, bytes int64, log *slog.Logger) *Floor {
 	return f
 }
 
+// Tight reports whether free space is within [DefaultFloor] of the floor, and asks
+// the system each time. Agents' programs stop there, so that they leave the office working.
+func (f *Floor) Tight() bool {
+	free, err := free(f.dir)
+	return f.bytes > 0 && err == nil && free < uint64(f.bytes)+DefaultFloor
+}
+
 // Low reports whether less than the floor is free. It asks the system at most
 // once a second. A disk that gives no answer is not low.
 func (f *Floor) Low() bool {

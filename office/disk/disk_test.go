@@ -52,3 +52,10 @@ func TestTheDiskIsAskedOnceASecond(t *testing.T) {
 		assert.True(t, floor.Low())
 	})
 }
+
+func TestTheDiskIsTightOnlyWithAFloor(t *testing.T) {
+	log := slog.New(slog.DiscardHandler)
+	assert.True(t, disk.NewFloor(t.TempDir(), math.MaxInt64, log).Tight())
+	assert.False(t, disk.NewFloor(t.TempDir(), 1, log).Tight())
+	assert.False(t, disk.NewFloor(t.TempDir(), -1, log).Tight())
+}

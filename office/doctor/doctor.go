@@ -110,5 +110,8 @@ func floor(o *office.Office) Finding {
 	if o.Disk.Low() {
 		return Finding{Disk, Fail, "No run starts, as the disk is nearly full.", "Free some space on the disk that holds the office."}
 	}
+	if o.Disk.Tight() {
+		return Finding{Disk, Fail, "No agent's program runs, as free space is near the floor.", "Free some space on the disk that holds the office."}
+	}
 	return fine(Disk, "Free space is above the floor.")
 }

@@ -25,6 +25,7 @@ var isolation = []string{
 	"--unshare-all", "--unshare-user", "--disable-userns", "--cap-drop", "ALL", "--uid", "1000", "--gid", "1000", "--hostname", "sandbox",
 	"--die-with-parent", "--new-session", "--as-pid-1",
 	"--proc", "/proc", "--dev", "/dev", "--size", strconv.Itoa(tmpBytes), "--tmpfs", "/tmp",
+	"--size", strconv.Itoa(tmpBytes), "--tmpfs", "/dev/shm", "--remount-ro", "/dev",
 }
 
 // systemSettings are the parts of /etc that programs need, and that hold no secret.

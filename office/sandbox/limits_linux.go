@@ -17,7 +17,8 @@ import (
 	"github.com/officed/officed/office/sandbox/internal/warden"
 )
 
-const watchEvery = 100 * time.Millisecond
+// maxTasks bounds the processes and threads of one sandbox.
+const maxTasks = 2048
 
 func (h *Host) enforceable(r Resources) InForce {
 	switch {
@@ -35,10 +36,12 @@ func (h *Host) enforceable(r Resources) InForce {
 // exited, and says whether the kernel ended it for its memory.
 func (b *Box) limit(ctx context.Context, pid int, stop context.CancelCauseFunc) (release func() error, err error) {
 	release = func() error { return nil }
-	if b.limits.Resources == (Resources{}) {
-		return release, nil
-	}
 	tree := append(warden.Descendants(pid), pid)
+	if !b.spec.Policy.None {
+		if err := limitTasks(tree[0]); err != nil {
+			return release, err
+		}
+	}
 	if b.limits.Memory == Cgroup || b.limits.CPU == Cgroup {
 		return confine(b.host.cgroups(), b.limits.Resources, tree[0])
 	}
@@ -49,6 +52,16 @@ func (b *Box) limit(ctx context.Context, pid int, stop context.CancelCauseFunc) 
 		err = pin(tree[0], int(b.limits.CPUs))
 	}
 	return release, err
+}
+
+// limitTasks holds a sandbox to maxTasks. The kernel counts them by user namespace.
+func limitTasks(pid int) error {
+	var was unix.Rlimit
+	if err := unix.Getrlimit(unix.RLIMIT_NPROC, &was); err != nil {
+		return err
+	}
+	n := min(was.Cur, maxTasks)
+	return unix.Prlimit(pid, unix.RLIMIT_NPROC, &unix.Rlimit{Cur: n, Max: n}, nil)
 }
 
 func overran(memoryMB int) error {

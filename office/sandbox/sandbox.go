@@ -57,6 +57,8 @@ type Host struct {
 	cgroup string
 	// others gives the real paths of the other offices that this process serves.
 	others func() []string
+	// tight says that the disk has no more room for programs.
+	tight func() bool
 
 	open atomic.Int64
 	// projecting is held while custom files are written.
@@ -74,7 +76,7 @@ func New(office, cgroup string, others ...string) *Host {
 	if abs, err := filepath.Abs(office); err == nil {
 		office = abs
 	}
-	return &Host{office: office, cgroup: cgroup, others: sync.OnceValue(func() (paths []string) {
+	return &Host{office: office, cgroup: cgroup, tight: func() bool { return false }, others: sync.OnceValue(func() (paths []string) {
 		for _, dir := range others {
 			found, _ := realPaths(dir) // an office that cannot be read does not open
 			paths = append(paths, found...)
@@ -152,8 +154,11 @@ type Box struct {
 }
 
 // Open prepares an agent's folders. Its error is [fault.Unavailable] if the
-// agent needs a sandbox and the machine has none.
+// agent needs a sandbox and the machine has none, or if the disk has no room.
 func (h *Host) Open(spec Spec) (*Box, error) {
+	if err := h.admit(spec); err != nil {
+		return nil, err
+	}
 	dir := h.agentDir(spec.Agent)
 	b := &Box{host: h, spec: spec, extra: filepath.Join(dir, extraDir, extraName(spec.Until)), limits: h.InForce(spec.Resources)}
 	if !spec.Policy.None {
@@ -221,7 +226,7 @@ func (e Exit) String() string {
 
 // Run runs a program until it or ctx ends, and then ends all that it started.
 // If ctx ended, the error is its cause. A program that cannot start gives
-// [fault.NotFound] or [fault.Invalid], and one that outgrows its memory [fault.Limit].
+// [fault.NotFound] or [fault.Invalid], and one that outgrows its memory or the disk [fault.Limit].
 func (b *Box) Run(ctx context.Context, c Command) (Exit, error) {
 	if len(c.Args) == 0 {
 		return Exit{}, errors.New("no program was named")
@@ -242,6 +247,9 @@ func (b *Box) Run(ctx context.Context, c Command) (Exit, error) {
 		return Exit{}, fault.New(fault.Invalid, "The program's arguments or environment hold a NUL character.").Advise("Remove it.")
 	}
 	c.Visible = slices.Concat(c.Visible, program.visible, b.spec.Policy.Paths)
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	go b.host.watchDisk(ctx, stop)
 	exit, err := b.run(ctx, order, c)
 	if ctx.Err() != nil {
 		return exit, context.Cause(ctx)

@@ -20,7 +20,8 @@ const (
 
 // filter returns a seccomp program that closes what namespaces leave open: vsock,
 // which reaches a virtual machine's host, and io_uring and other ABIs, which
-// would get around that. A pinned program cannot choose its cores either. It is
+// would get around that. A pinned program cannot choose its cores either, and none
+// can take the whole disk in one call, between two looks at it. It is
 // empty on an architecture that it does not know.
 func filter(pinned bool) ([]byte, error) {
 	arch, known := auditArchs[runtime.GOARCH]
@@ -38,6 +39,7 @@ func filter(pinned bool) ([]byte, error) {
 	load(callAt)
 	returnIf(bpf.JumpGreaterOrEqual, x32Calls, absent)
 	returnIf(bpf.JumpEqual, unix.SYS_IO_URING_SETUP, absent)
+	returnIf(bpf.JumpEqual, unix.SYS_FALLOCATE, unix.SECCOMP_RET_ERRNO|uint32(unix.EOPNOTSUPP))
 	if pinned {
 		returnIf(bpf.JumpEqual, unix.SYS_SCHED_SETAFFINITY, unix.SECCOMP_RET_ERRNO|uint32(unix.EPERM))
 	}

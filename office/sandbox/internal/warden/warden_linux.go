@@ -12,8 +12,10 @@ const (
 )
 
 // adopt makes orphans fall to the warden. In a sandbox they do already; there it
-// closes itself to the program, and leaves the daemon's kernel keyring.
+// closes itself to the program, and leaves the daemon's kernel keyring. If the
+// machine runs out of memory, the kernel ends a program before the daemon.
 func adopt(inside bool) error {
+	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("1000"), 0) // fails where /proc is read-only
 	if !inside {
 		return prctl(prSetChildSubreaper, 1)
 	}
