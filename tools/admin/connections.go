@@ -11,6 +11,7 @@ import (
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/office/vercel"
 	"github.com/officed/officed/tools"
+	"github.com/officed/officed/tools/internal/shared"
 	"github.com/officed/officed/tools/kit"
 )
 
@@ -183,7 +184,7 @@ func vercelTools(o *office.Office) []kit.Declaration {
 			Only:        onTheWeb,
 			Outside:     true,
 			Effect: func(tx *kit.Tx, in *VercelRestrictInput) (kit.Act[ConnectedAccount], error) {
-				return kit.OnVercelProject(o, tx, in.ID, in.TeamID, in.ProjectID, func(tx *kit.Tx, a *connections.Account, p vercel.Project) (ConnectedAccount, error) {
+				return shared.OnVercelProject(o, tx, in.ID, in.TeamID, in.ProjectID, func(tx *kit.Tx, a *connections.Account, p vercel.Project) (ConnectedAccount, error) {
 					connections.Restrict(tx, a, p.Resource())
 					return showConnectedAccount(tx.View, a), nil
 				})

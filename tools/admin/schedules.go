@@ -3,6 +3,7 @@ package admin
 import (
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/office/schedules"
+	"github.com/officed/officed/tools/internal/shared"
 	"github.com/officed/officed/tools/kit"
 )
 
@@ -19,7 +20,7 @@ func scheduleTools() []kit.Declaration {
 		Permission:  policy.ConfigManage,
 		Destructive: true,
 		Write: func(tx *kit.Tx, in *ScheduleInput) (Done, error) {
-			j, err := kit.NamedJob(tx.View, in.ID)
+			j, err := shared.NamedJob(tx.View, in.ID)
 			if err != nil {
 				return Done{}, err
 			}

@@ -4,6 +4,7 @@ import (
 	"github.com/officed/officed/office"
 	"github.com/officed/officed/office/gateway"
 	"github.com/officed/officed/office/policy"
+	"github.com/officed/officed/tools/internal/shared"
 	"github.com/officed/officed/tools/kit"
 )
 
@@ -32,7 +33,7 @@ func serverTools(o *office.Office) []kit.Declaration {
 					return nil, err
 				}
 				reg, err := o.Gateway.PrepareAgain(tx.View, s)
-				return kit.Register(reg, func(v *kit.View, s *gateway.Server) MCPServerListed {
+				return shared.Register(reg, func(v *kit.View, s *gateway.Server) MCPServerListed {
 					return MCPServerListed{len(o.Gateway.Tools(v, s))}
 				}), err
 			},

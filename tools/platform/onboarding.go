@@ -11,6 +11,7 @@ import (
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/office/proposals"
 	"github.com/officed/officed/office/vercel"
+	"github.com/officed/officed/tools/internal/shared"
 	"github.com/officed/officed/tools/kit"
 )
 
@@ -239,7 +240,7 @@ func (o onboarder) verify(tx *kit.Tx, in *OnboardingVerifyInput) (kit.Act[Onboar
 	if err := onboarding.MaySelect(tx, in.ExpectedRevision); err != nil {
 		return nil, err
 	}
-	return kit.OnVercelProject(o.Office, tx, in.ConnectionID, in.TeamID, in.ProjectID, func(tx *kit.Tx, a *connections.Account, p vercel.Project) (OnboardingStatus, error) {
+	return shared.OnVercelProject(o.Office, tx, in.ConnectionID, in.TeamID, in.ProjectID, func(tx *kit.Tx, a *connections.Account, p vercel.Project) (OnboardingStatus, error) {
 		return o.status(tx.View, onboarding.Select(tx, in.ExpectedRevision, a, p))
 	})
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/officed/officed/office/runs"
 	"github.com/officed/officed/office/schedules"
 	"github.com/officed/officed/office/session"
+	"github.com/officed/officed/tools/internal/shared"
 	"github.com/officed/officed/tools/kit"
 )
 
@@ -113,7 +114,7 @@ var listScheduledJobs = kit.Tool[ListJobsInput, List[Job]]{
 	Target:      kit.OnAgentOrAnywhere(func(in *ListJobsInput) string { return in.AgentID }),
 	Read: func(v *kit.View, in *ListJobsInput) (List[Job], error) {
 		if in.JobID != "" {
-			j, err := kit.NamedJob(v, in.JobID)
+			j, err := shared.NamedJob(v, in.JobID)
 			if err != nil {
 				return List[Job]{}, err
 			}
@@ -133,7 +134,7 @@ var deleteScheduledJob = kit.Tool[JobInput, DeletedJob]{
 	Scope:       scopeWrite,
 	Destructive: true,
 	Write: func(tx *kit.Tx, in *JobInput) (DeletedJob, error) {
-		j, err := kit.NamedJob(tx.View, in.JobID)
+		j, err := shared.NamedJob(tx.View, in.JobID)
 		if err != nil {
 			return DeletedJob{}, err
 		} else if !j.Connection.Used(tx.View) {
@@ -184,7 +185,7 @@ func scheduleTools(o *office.Office) []kit.Declaration {
 			Permission:  policy.ConfigManage,
 			Scope:       scopeWrite,
 			Write: func(tx *kit.Tx, in *JobInput) (Job, error) {
-				j, err := kit.NamedJob(tx.View, in.JobID)
+				j, err := shared.NamedJob(tx.View, in.JobID)
 				if err != nil {
 					return Job{}, err
 				}
@@ -212,7 +213,7 @@ func createJob(o *office.Office, tx *kit.Tx, in *CreateJobInput) (Job, error) {
 }
 
 func updateJob(o *office.Office, tx *kit.Tx, in *UpdateJobInput) (Job, error) {
-	j, err := kit.NamedJob(tx.View, in.JobID)
+	j, err := shared.NamedJob(tx.View, in.JobID)
 	if err != nil {
 		return Job{}, err
 	} else if err := session.Expect(in.ExpectedVersion, j.Version); err != nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/officed/officed/office/people"
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/office/session"
+	"github.com/officed/officed/tools/internal/shared"
 	"github.com/officed/officed/tools/kit"
 )
 
@@ -146,7 +147,7 @@ func (d serverDesk) add(tx *kit.Tx, in *AddServerInput) (_ kit.Act[Server], err 
 		}
 	}
 	reg, err := d.Gateway.Prepare(tx.View, gateway.Spec{Name: in.Name, URL: in.URL, Headers: in.Headers, Only: in.Tools}, old)
-	return kit.Register(reg, d.show), err
+	return shared.Register(reg, d.show), err
 }
 
 func (d serverDesk) remove(tx *kit.Tx, in *ServerInput) (RemovedServer, error) {
