@@ -123,11 +123,14 @@ func (f *clientFile) declare(s *schema.Schema, t reflect.Type, at place, borrow 
 	return own.name
 }
 
-// borrowedName names a struct after its table, and its package if that is another.
+// toolsPath begins the path of each table, and of what the tables share.
+var toolsPath = reflect.TypeFor[tools.Info]().PkgPath() + "/"
+
+// borrowedName names a struct after its table, and after its feature if it comes from one.
 func (f *clientFile) borrowedName(t reflect.Type, input bool) string {
 	name := goName(f.table)
-	if pkg := path.Base(t.PkgPath()); pkg != f.table {
-		name += goName(pkg)
+	if !strings.HasPrefix(t.PkgPath(), toolsPath) {
+		name += goName(path.Base(t.PkgPath()))
 	}
 	name += strings.ToUpper(t.Name()[:1]) + t.Name()[1:]
 	if input {

@@ -117,8 +117,8 @@ func (t AdminTools) ApprovalCancel(ctx context.Context, in AdminApprovalCancelIn
 // ApprovalGet calls approval_get. Shows one request, and what became of it.
 //
 // Requires: approval.read
-func (t AdminTools) ApprovalGet(ctx context.Context, in AdminApprovalGetInput) (AdminHumanApproval, error) {
-	return invoke[AdminHumanApproval](ctx, t.c, Request{Table: "admin", Tool: "approval_get", Args: in, Read: true})
+func (t AdminTools) ApprovalGet(ctx context.Context, in AdminApprovalGetInput) (AdminApproval, error) {
+	return invoke[AdminApproval](ctx, t.c, Request{Table: "admin", Tool: "approval_get", Args: in, Read: true})
 }
 
 // BackupStart calls backup_start. Queues a backup like those of the schedule, which counts among those that are kept. It takes backups in office.yaml.
@@ -971,8 +971,8 @@ func (t AdminTools) WindowClose(ctx context.Context, in AdminWindowCloseInput) (
 // WindowRequest calls window_request. Asks that an agent hold a capability for a time, in your own thread with it. An external agent holds it in all its calls. Another person decides.
 //
 // Requires: approval.request
-func (t AdminTools) WindowRequest(ctx context.Context, in AdminWindowRequestInput) (AdminHumanApproval, error) {
-	return invoke[AdminHumanApproval](ctx, t.c, Request{Table: "admin", Tool: "window_request", Args: in})
+func (t AdminTools) WindowRequest(ctx context.Context, in AdminWindowRequestInput) (AdminApproval, error) {
+	return invoke[AdminApproval](ctx, t.c, Request{Table: "admin", Tool: "window_request", Args: in})
 }
 
 // WindowsList calls windows_list. Lists the capabilities that agents hold for a time, newest first.
@@ -1215,6 +1215,35 @@ type AdminAlertsListResult struct {
 	NextCursor string `json:"next_cursor,omitzero"`
 }
 
+// AdminApproval is a result, or a part of one.
+type AdminApproval struct {
+	ID      string `json:"id"`
+	Agent   string `json:"agent"`
+	Kind    string `json:"kind"`
+	Title   string `json:"title"`
+	Details string `json:"details"`
+	Status  string `json:"status"`
+	// The run that asked, if one did.
+	RunID      string   `json:"run_id"`
+	Choices    []string `json:"choices,omitzero"`
+	Capability string   `json:"capability,omitzero"`
+	// How long the window stays open.
+	Minutes   int       `json:"minutes,omitzero"`
+	FiledBy   string    `json:"filed_by"`
+	CreatedAt time.Time `json:"created_at"`
+	ExpiresAt time.Time `json:"expires_at"`
+	// Whether you may decide it now.
+	CanDecide bool      `json:"can_decide"`
+	DecidedBy string    `json:"decided_by,omitzero"`
+	ClosedAt  time.Time `json:"closed_at,omitzero"`
+	Note      string    `json:"note,omitzero"`
+	Answer    string    `json:"answer,omitzero"`
+	// Of an approved tool.call: running, done, failed or uncertain.
+	CallStatus string `json:"call_status,omitzero"`
+	// Why it failed.
+	CallError string `json:"call_error,omitzero"`
+}
+
 // AdminApprovalCancelInput is the input of approval_cancel.
 type AdminApprovalCancelInput struct {
 	// The approval's id. (required; at most 64 characters)
@@ -1261,176 +1290,6 @@ type AdminBackups struct {
 
 // AdminBackupsStatusInput is the input of backups_status.
 type AdminBackupsStatusInput struct{}
-
-// AdminBoardRelatedTask is a result, or a part of one.
-type AdminBoardRelatedTask struct {
-	TaskID string `json:"taskId"`
-	Title  string `json:"title"`
-	Status string `json:"status"`
-	// Its assignee.
-	Slug string `json:"slug,omitzero"`
-}
-
-// AdminBoardTask is a result, or a part of one.
-type AdminBoardTask struct {
-	TaskID string `json:"taskId"`
-	// For expectedVersion.
-	Version  int      `json:"version"`
-	Title    string   `json:"title"`
-	Status   string   `json:"status"`
-	Priority string   `json:"priority"`
-	Labels   []string `json:"labels"`
-	DueDate  string   `json:"dueDate,omitzero"`
-	Overdue  bool     `json:"overdue,omitzero"`
-	// The assignee.
-	AgentID string `json:"agentId,omitzero"`
-	Slug    string `json:"slug,omitzero"`
-	// The assignee has left, so nobody is woken.
-	AgentRemoved bool      `json:"agentRemoved,omitzero"`
-	CreatedAt    time.Time `json:"createdAt"`
-	UpdatedAt    time.Time `json:"updatedAt"`
-}
-
-// AdminBoardTaskApproval is a result, or a part of one.
-type AdminBoardTaskApproval struct {
-	ApprovalID string    `json:"approvalId"`
-	Kind       string    `json:"kind"`
-	Title      string    `json:"title"`
-	Status     string    `json:"status"`
-	CreatedAt  time.Time `json:"createdAt"`
-}
-
-// AdminBoardTaskComment is a result, or a part of one.
-type AdminBoardTaskComment struct {
-	CommentID       string `json:"commentId"`
-	ParentCommentID string `json:"parentCommentId,omitzero"`
-	// comment, reply (the end of a run), notice (a run did not succeed), or the reviews accepted and returned.
-	Kind string `json:"kind"`
-	// A person's email, or an agent's slug.
-	Author string             `json:"author"`
-	RunID  string             `json:"runId,omitzero"`
-	Body   AdminBoardTaskText `json:"body"`
-	// How many files of evidence came with it.
-	Files     int       `json:"files,omitzero"`
-	CreatedAt time.Time `json:"createdAt"`
-}
-
-// AdminBoardTaskDetail is a result, or a part of one.
-type AdminBoardTaskDetail struct {
-	TaskID string `json:"taskId"`
-	// For expectedVersion.
-	Version  int      `json:"version"`
-	Title    string   `json:"title"`
-	Status   string   `json:"status"`
-	Priority string   `json:"priority"`
-	Labels   []string `json:"labels"`
-	DueDate  string   `json:"dueDate,omitzero"`
-	Overdue  bool     `json:"overdue,omitzero"`
-	// The assignee.
-	AgentID string `json:"agentId,omitzero"`
-	Slug    string `json:"slug,omitzero"`
-	// The assignee has left, so nobody is woken.
-	AgentRemoved bool      `json:"agentRemoved,omitzero"`
-	CreatedAt    time.Time `json:"createdAt"`
-	UpdatedAt    time.Time `json:"updatedAt"`
-	// No text here is cut short, and no section here goes on.
-	Complete    bool               `json:"complete"`
-	Link        string             `json:"link,omitzero"`
-	CreatedBy   string             `json:"createdBy,omitzero"`
-	Description AdminBoardTaskText `json:"description,omitzero"`
-	// A JSON array of strings. Join its parts before you parse it.
-	AcceptanceCriteria AdminBoardTaskText     `json:"acceptanceCriteria,omitzero"`
-	Parent             *AdminBoardRelatedTask `json:"parent,omitzero"`
-	// The decision in force, however many comments followed.
-	Review   *AdminBoardTaskComment        `json:"review,omitzero"`
-	Comments *AdminBoardTaskDetailComments `json:"comments,omitzero"`
-	// Only as a section. Reviews are also among the comments.
-	Reviews   *AdminBoardTaskDetailReviews   `json:"reviews,omitzero"`
-	Evidence  *AdminBoardTaskDetailEvidence  `json:"evidence,omitzero"`
-	Approvals *AdminBoardTaskDetailApprovals `json:"approvals,omitzero"`
-	Subtasks  *AdminBoardTaskDetailSubtasks  `json:"subtasks,omitzero"`
-	BlockedBy *AdminBoardTaskDetailBlockedBy `json:"blockedBy,omitzero"`
-	Blocking  *AdminBoardTaskDetailBlocking  `json:"blocking,omitzero"`
-}
-
-// AdminBoardTaskDetailApprovals is approvals in a result, or a part of one.
-type AdminBoardTaskDetailApprovals struct {
-	Items []AdminBoardTaskApproval `json:"items"`
-	// No older item follows. Each text says for itself whether it is whole.
-	Complete   bool   `json:"complete"`
-	NextCursor string `json:"nextCursor,omitzero"`
-}
-
-// AdminBoardTaskDetailBlockedBy is blockedBy in a result, or a part of one.
-type AdminBoardTaskDetailBlockedBy struct {
-	Items []AdminBoardRelatedTask `json:"items"`
-	// No older item follows. Each text says for itself whether it is whole.
-	Complete   bool   `json:"complete"`
-	NextCursor string `json:"nextCursor,omitzero"`
-}
-
-// AdminBoardTaskDetailBlocking is blocking in a result, or a part of one.
-type AdminBoardTaskDetailBlocking struct {
-	Items []AdminBoardRelatedTask `json:"items"`
-	// No older item follows. Each text says for itself whether it is whole.
-	Complete   bool   `json:"complete"`
-	NextCursor string `json:"nextCursor,omitzero"`
-}
-
-// AdminBoardTaskDetailComments is comments in a result, or a part of one.
-type AdminBoardTaskDetailComments struct {
-	Items []AdminBoardTaskComment `json:"items"`
-	// No older item follows. Each text says for itself whether it is whole.
-	Complete   bool   `json:"complete"`
-	NextCursor string `json:"nextCursor,omitzero"`
-}
-
-// AdminBoardTaskDetailEvidence is evidence in a result, or a part of one.
-type AdminBoardTaskDetailEvidence struct {
-	Items []AdminBoardTaskEvidence `json:"items"`
-	// No older item follows. Each text says for itself whether it is whole.
-	Complete   bool   `json:"complete"`
-	NextCursor string `json:"nextCursor,omitzero"`
-}
-
-// AdminBoardTaskDetailReviews is reviews in a result, or a part of one.
-type AdminBoardTaskDetailReviews struct {
-	Items []AdminBoardTaskComment `json:"items"`
-	// No older item follows. Each text says for itself whether it is whole.
-	Complete   bool   `json:"complete"`
-	NextCursor string `json:"nextCursor,omitzero"`
-}
-
-// AdminBoardTaskDetailSubtasks is subtasks in a result, or a part of one.
-type AdminBoardTaskDetailSubtasks struct {
-	Items []AdminBoardRelatedTask `json:"items"`
-	// No older item follows. Each text says for itself whether it is whole.
-	Complete   bool   `json:"complete"`
-	NextCursor string `json:"nextCursor,omitzero"`
-}
-
-// AdminBoardTaskEvidence is a result, or a part of one.
-type AdminBoardTaskEvidence struct {
-	EvidenceID  string    `json:"evidenceId"`
-	CommentID   string    `json:"commentId"`
-	Name        string    `json:"name"`
-	ContentType string    `json:"contentType"`
-	Size        int64     `json:"size"`
-	AddedBy     string    `json:"addedBy"`
-	AddedAt     time.Time `json:"addedAt"`
-}
-
-// AdminBoardTaskText is a result, or a part of one.
-type AdminBoardTaskText struct {
-	Text string `json:"text"`
-	// Nothing follows this part.
-	Complete bool `json:"complete"`
-	// Of the whole text, in code points.
-	Length int `json:"length"`
-	// Where to read on.
-	NextOffset *int `json:"nextOffset,omitzero"`
-	Revision   int  `json:"revision"`
-}
 
 // AdminBrowserSignOutInput is the input of browser_sign_out.
 type AdminBrowserSignOutInput struct {
@@ -2218,35 +2077,6 @@ type AdminForgeSyncInput struct {
 	OperationID string `json:"operation_id,omitzero"`
 }
 
-// AdminHumanApproval is a result, or a part of one.
-type AdminHumanApproval struct {
-	ID      string `json:"id"`
-	Agent   string `json:"agent"`
-	Kind    string `json:"kind"`
-	Title   string `json:"title"`
-	Details string `json:"details"`
-	Status  string `json:"status"`
-	// The run that asked, if one did.
-	RunID      string   `json:"run_id"`
-	Choices    []string `json:"choices,omitzero"`
-	Capability string   `json:"capability,omitzero"`
-	// How long the window stays open.
-	Minutes   int       `json:"minutes,omitzero"`
-	FiledBy   string    `json:"filed_by"`
-	CreatedAt time.Time `json:"created_at"`
-	ExpiresAt time.Time `json:"expires_at"`
-	// Whether you may decide it now.
-	CanDecide bool      `json:"can_decide"`
-	DecidedBy string    `json:"decided_by,omitzero"`
-	ClosedAt  time.Time `json:"closed_at,omitzero"`
-	Note      string    `json:"note,omitzero"`
-	Answer    string    `json:"answer,omitzero"`
-	// Of an approved tool.call: running, done, failed or uncertain.
-	CallStatus string `json:"call_status,omitzero"`
-	// Why it failed.
-	CallError string `json:"call_error,omitzero"`
-}
-
 // AdminIdentityResetInput is the input of identity_reset.
 type AdminIdentityResetInput struct {
 	// The person's email. (required; at most 254 characters)
@@ -2281,8 +2111,8 @@ type AdminInboxAlerts struct {
 
 // AdminInboxApprovals is approvals in a result, or a part of one.
 type AdminInboxApprovals struct {
-	Count int                  `json:"count"`
-	Items []AdminHumanApproval `json:"items"`
+	Count int             `json:"count"`
+	Items []AdminApproval `json:"items"`
 }
 
 // AdminInboxInput is the input of inbox.
@@ -2299,8 +2129,8 @@ type AdminInboxProposals struct {
 
 // AdminInboxTasks is tasks in a result, or a part of one.
 type AdminInboxTasks struct {
-	Count int              `json:"count"`
-	Items []AdminBoardTask `json:"items"`
+	Count int         `json:"count"`
+	Items []AdminTask `json:"items"`
 }
 
 // AdminInvitation is a result, or a part of one.
@@ -3323,6 +3153,15 @@ type AdminRaised struct {
 	Resumed int `json:"resumed"`
 }
 
+// AdminRelatedTask is a result, or a part of one.
+type AdminRelatedTask struct {
+	TaskID string `json:"taskId"`
+	Title  string `json:"title"`
+	Status string `json:"status"`
+	// Its assignee.
+	Slug string `json:"slug,omitzero"`
+}
+
 // AdminRolesListInput is the input of roles_list.
 type AdminRolesListInput struct{}
 
@@ -3532,6 +3371,50 @@ type AdminStaffer struct {
 	BudgetTodayUSD float64 `json:"budget_today_usd"`
 }
 
+// AdminTask is a result, or a part of one.
+type AdminTask struct {
+	TaskID string `json:"taskId"`
+	// For expectedVersion.
+	Version  int      `json:"version"`
+	Title    string   `json:"title"`
+	Status   string   `json:"status"`
+	Priority string   `json:"priority"`
+	Labels   []string `json:"labels"`
+	DueDate  string   `json:"dueDate,omitzero"`
+	Overdue  bool     `json:"overdue,omitzero"`
+	// The assignee.
+	AgentID string `json:"agentId,omitzero"`
+	Slug    string `json:"slug,omitzero"`
+	// The assignee has left, so nobody is woken.
+	AgentRemoved bool      `json:"agentRemoved,omitzero"`
+	CreatedAt    time.Time `json:"createdAt"`
+	UpdatedAt    time.Time `json:"updatedAt"`
+}
+
+// AdminTaskApproval is a result, or a part of one.
+type AdminTaskApproval struct {
+	ApprovalID string    `json:"approvalId"`
+	Kind       string    `json:"kind"`
+	Title      string    `json:"title"`
+	Status     string    `json:"status"`
+	CreatedAt  time.Time `json:"createdAt"`
+}
+
+// AdminTaskComment is a result, or a part of one.
+type AdminTaskComment struct {
+	CommentID       string `json:"commentId"`
+	ParentCommentID string `json:"parentCommentId,omitzero"`
+	// comment, reply (the end of a run), notice (a run did not succeed), or the reviews accepted and returned.
+	Kind string `json:"kind"`
+	// A person's email, or an agent's slug.
+	Author string        `json:"author"`
+	RunID  string        `json:"runId,omitzero"`
+	Body   AdminTaskText `json:"body"`
+	// How many files of evidence came with it.
+	Files     int       `json:"files,omitzero"`
+	CreatedAt time.Time `json:"createdAt"`
+}
+
 // AdminTaskCounts is a result, or a part of one.
 type AdminTaskCounts struct {
 	ByStatus map[string]int `json:"by_status"`
@@ -3539,6 +3422,111 @@ type AdminTaskCounts struct {
 
 // AdminTaskCountsInput is the input of task_counts.
 type AdminTaskCountsInput struct{}
+
+// AdminTaskDetail is a result, or a part of one.
+type AdminTaskDetail struct {
+	TaskID string `json:"taskId"`
+	// For expectedVersion.
+	Version  int      `json:"version"`
+	Title    string   `json:"title"`
+	Status   string   `json:"status"`
+	Priority string   `json:"priority"`
+	Labels   []string `json:"labels"`
+	DueDate  string   `json:"dueDate,omitzero"`
+	Overdue  bool     `json:"overdue,omitzero"`
+	// The assignee.
+	AgentID string `json:"agentId,omitzero"`
+	Slug    string `json:"slug,omitzero"`
+	// The assignee has left, so nobody is woken.
+	AgentRemoved bool      `json:"agentRemoved,omitzero"`
+	CreatedAt    time.Time `json:"createdAt"`
+	UpdatedAt    time.Time `json:"updatedAt"`
+	// No text here is cut short, and no section here goes on.
+	Complete    bool          `json:"complete"`
+	Link        string        `json:"link,omitzero"`
+	CreatedBy   string        `json:"createdBy,omitzero"`
+	Description AdminTaskText `json:"description,omitzero"`
+	// A JSON array of strings. Join its parts before you parse it.
+	AcceptanceCriteria AdminTaskText     `json:"acceptanceCriteria,omitzero"`
+	Parent             *AdminRelatedTask `json:"parent,omitzero"`
+	// The decision in force, however many comments followed.
+	Review   *AdminTaskComment        `json:"review,omitzero"`
+	Comments *AdminTaskDetailComments `json:"comments,omitzero"`
+	// Only as a section. Reviews are also among the comments.
+	Reviews   *AdminTaskDetailReviews   `json:"reviews,omitzero"`
+	Evidence  *AdminTaskDetailEvidence  `json:"evidence,omitzero"`
+	Approvals *AdminTaskDetailApprovals `json:"approvals,omitzero"`
+	Subtasks  *AdminTaskDetailSubtasks  `json:"subtasks,omitzero"`
+	BlockedBy *AdminTaskDetailBlockedBy `json:"blockedBy,omitzero"`
+	Blocking  *AdminTaskDetailBlocking  `json:"blocking,omitzero"`
+}
+
+// AdminTaskDetailApprovals is approvals in a result, or a part of one.
+type AdminTaskDetailApprovals struct {
+	Items []AdminTaskApproval `json:"items"`
+	// No older item follows. Each text says for itself whether it is whole.
+	Complete   bool   `json:"complete"`
+	NextCursor string `json:"nextCursor,omitzero"`
+}
+
+// AdminTaskDetailBlockedBy is blockedBy in a result, or a part of one.
+type AdminTaskDetailBlockedBy struct {
+	Items []AdminRelatedTask `json:"items"`
+	// No older item follows. Each text says for itself whether it is whole.
+	Complete   bool   `json:"complete"`
+	NextCursor string `json:"nextCursor,omitzero"`
+}
+
+// AdminTaskDetailBlocking is blocking in a result, or a part of one.
+type AdminTaskDetailBlocking struct {
+	Items []AdminRelatedTask `json:"items"`
+	// No older item follows. Each text says for itself whether it is whole.
+	Complete   bool   `json:"complete"`
+	NextCursor string `json:"nextCursor,omitzero"`
+}
+
+// AdminTaskDetailComments is comments in a result, or a part of one.
+type AdminTaskDetailComments struct {
+	Items []AdminTaskComment `json:"items"`
+	// No older item follows. Each text says for itself whether it is whole.
+	Complete   bool   `json:"complete"`
+	NextCursor string `json:"nextCursor,omitzero"`
+}
+
+// AdminTaskDetailEvidence is evidence in a result, or a part of one.
+type AdminTaskDetailEvidence struct {
+	Items []AdminTaskEvidence `json:"items"`
+	// No older item follows. Each text says for itself whether it is whole.
+	Complete   bool   `json:"complete"`
+	NextCursor string `json:"nextCursor,omitzero"`
+}
+
+// AdminTaskDetailReviews is reviews in a result, or a part of one.
+type AdminTaskDetailReviews struct {
+	Items []AdminTaskComment `json:"items"`
+	// No older item follows. Each text says for itself whether it is whole.
+	Complete   bool   `json:"complete"`
+	NextCursor string `json:"nextCursor,omitzero"`
+}
+
+// AdminTaskDetailSubtasks is subtasks in a result, or a part of one.
+type AdminTaskDetailSubtasks struct {
+	Items []AdminRelatedTask `json:"items"`
+	// No older item follows. Each text says for itself whether it is whole.
+	Complete   bool   `json:"complete"`
+	NextCursor string `json:"nextCursor,omitzero"`
+}
+
+// AdminTaskEvidence is a result, or a part of one.
+type AdminTaskEvidence struct {
+	EvidenceID  string    `json:"evidenceId"`
+	CommentID   string    `json:"commentId"`
+	Name        string    `json:"name"`
+	ContentType string    `json:"contentType"`
+	Size        int64     `json:"size"`
+	AddedBy     string    `json:"addedBy"`
+	AddedAt     time.Time `json:"addedAt"`
+}
 
 // AdminTaskEvidenceDownloadInput is the input of task_evidence_download.
 type AdminTaskEvidenceDownloadInput struct {
@@ -3571,6 +3559,18 @@ type AdminTaskGetInput struct {
 	Limit int `json:"limit,omitzero"`
 	// The next_cursor of the page before. (at most 2048 characters)
 	Cursor string `json:"cursor,omitzero"`
+}
+
+// AdminTaskText is a result, or a part of one.
+type AdminTaskText struct {
+	Text string `json:"text"`
+	// Nothing follows this part.
+	Complete bool `json:"complete"`
+	// Of the whole text, in code points.
+	Length int `json:"length"`
+	// Where to read on.
+	NextOffset *int `json:"nextOffset,omitzero"`
+	Revision   int  `json:"revision"`
 }
 
 // AdminTemplate is a result, or a part of one.
@@ -3688,8 +3688,8 @@ type AdminWebhookSetInput struct {
 // AdminWholeTask is a result, or a part of one.
 type AdminWholeTask struct {
 	// As read_task gives it, with no text cut short.
-	Task     AdminBoardTaskDetail `json:"task"`
-	Criteria []string             `json:"criteria"`
+	Task     AdminTaskDetail `json:"task"`
+	Criteria []string        `json:"criteria"`
 	// The assignee's queued or running run on it.
 	LiveRun           string `json:"live_run,omitzero"`
 	MayChange         bool   `json:"may_change"`

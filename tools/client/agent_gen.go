@@ -439,8 +439,8 @@ func (t AgentTools) MemoryRead(ctx context.Context, in AgentMemoryReadInput) (Ag
 // MemoryWrite calls memory_write. Writes down something worth keeping, as a draft. Runs are told it once an admin activates it. Editing an active note makes a new draft.
 //
 // Requires: memory.write
-func (t AgentTools) MemoryWrite(ctx context.Context, in AgentMemoryWriteInput) (AgentKitMemory, error) {
-	return invoke[AgentKitMemory](ctx, t.c, Request{Table: "agent", Tool: "memory_write", Args: in})
+func (t AgentTools) MemoryWrite(ctx context.Context, in AgentMemoryWriteInput) (AgentMemory, error) {
+	return invoke[AgentMemory](ctx, t.c, Request{Table: "agent", Tool: "memory_write", Args: in})
 }
 
 // NotificationsList calls notifications_list. Lists what waits for you, oldest first: one item for each chat, mail thread or decided request. It acknowledges nothing.
@@ -502,15 +502,15 @@ func (t AgentTools) ReposOpenPullRequest(ctx context.Context, in AgentReposOpenP
 // TasksComment calls tasks_comment. Adds a comment, and wakes the assignee. If this task started your run, just reply: the office posts that there.
 //
 // Requires: tasks.write
-func (t AgentTools) TasksComment(ctx context.Context, in AgentTasksCommentInput) (AgentBoardTaskChanged, error) {
-	return invoke[AgentBoardTaskChanged](ctx, t.c, Request{Table: "agent", Tool: "tasks_comment", Args: in})
+func (t AgentTools) TasksComment(ctx context.Context, in AgentTasksCommentInput) (AgentTaskChanged, error) {
+	return invoke[AgentTaskChanged](ctx, t.c, Request{Table: "agent", Tool: "tasks_comment", Args: in})
 }
 
 // TasksCreate calls tasks_create. Adds a task, and wakes its assignee. To be woken when it is closed, put it in your own task's blockedBy.
 //
 // Requires: tasks.create
-func (t AgentTools) TasksCreate(ctx context.Context, in AgentTasksCreateInput) (AgentBoardTaskChanged, error) {
-	return invoke[AgentBoardTaskChanged](ctx, t.c, Request{Table: "agent", Tool: "tasks_create", Args: in})
+func (t AgentTools) TasksCreate(ctx context.Context, in AgentTasksCreateInput) (AgentTaskChanged, error) {
+	return invoke[AgentTaskChanged](ctx, t.c, Request{Table: "agent", Tool: "tasks_create", Args: in})
 }
 
 // TasksEvidence calls tasks_evidence. Gives a file of evidence that is UTF-8 text of at most 262,144 bytes.
@@ -523,29 +523,29 @@ func (t AgentTools) TasksEvidence(ctx context.Context, in AgentTasksEvidenceInpu
 // TasksList calls tasks_list. Lists your tasks, those that you created, and any that a grant lets you review.
 //
 // Requires: tasks.read
-func (t AgentTools) TasksList(ctx context.Context, in AgentTasksListInput) (AgentBoardTaskList, error) {
-	return invoke[AgentBoardTaskList](ctx, t.c, Request{Table: "agent", Tool: "tasks_list", Args: in, Read: true})
+func (t AgentTools) TasksList(ctx context.Context, in AgentTasksListInput) (AgentTaskList, error) {
+	return invoke[AgentTaskList](ctx, t.c, Request{Table: "agent", Tool: "tasks_list", Args: in, Read: true})
 }
 
 // TasksRead calls tasks_read. Shows a task and its newest discussion, or a page of one section. Finish a text that is not complete with tasks_read_text.
 //
 // Requires: tasks.read
-func (t AgentTools) TasksRead(ctx context.Context, in AgentTasksReadInput) (AgentBoardTaskDetail, error) {
-	return invoke[AgentBoardTaskDetail](ctx, t.c, Request{Table: "agent", Tool: "tasks_read", Args: in, Read: true})
+func (t AgentTools) TasksRead(ctx context.Context, in AgentTasksReadInput) (AgentTaskDetail, error) {
+	return invoke[AgentTaskDetail](ctx, t.c, Request{Table: "agent", Tool: "tasks_read", Args: in, Read: true})
 }
 
 // TasksReadText calls tasks_read_text. Gives a task's field or comment from a code point on.
 //
 // Requires: tasks.read
-func (t AgentTools) TasksReadText(ctx context.Context, in AgentTasksReadTextInput) (AgentBoardTaskTextPart, error) {
-	return invoke[AgentBoardTaskTextPart](ctx, t.c, Request{Table: "agent", Tool: "tasks_read_text", Args: in, Read: true})
+func (t AgentTools) TasksReadText(ctx context.Context, in AgentTasksReadTextInput) (AgentTaskTextPart, error) {
+	return invoke[AgentTaskTextPart](ctx, t.c, Request{Table: "agent", Tool: "tasks_read_text", Args: in, Read: true})
 }
 
 // TasksUpdate calls tasks_update. Changes the fields that you give. Submit finished work with status in_review and its evidence: you cannot accept your own.
 //
 // Requires: tasks.write
-func (t AgentTools) TasksUpdate(ctx context.Context, in AgentTasksUpdateInput) (AgentBoardTaskChanged, error) {
-	return invoke[AgentBoardTaskChanged](ctx, t.c, Request{Table: "agent", Tool: "tasks_update", Args: in})
+func (t AgentTools) TasksUpdate(ctx context.Context, in AgentTasksUpdateInput) (AgentTaskChanged, error) {
+	return invoke[AgentTaskChanged](ctx, t.c, Request{Table: "agent", Tool: "tasks_update", Args: in})
 }
 
 // WorkplaceBillingStatus calls workplace_billing_status. Shows today's spend against your budget and the office's, and the allowances for storage and outbound mail. There are no payments.
@@ -733,223 +733,6 @@ type AgentBilling struct {
 	StorageBytes AgentAllowance `json:"storageBytes"`
 	// The whole office's emails to outside addresses today.
 	OutboundMail AgentAllowance `json:"outboundMail"`
-}
-
-// AgentBoardRelatedTask is a result, or a part of one.
-type AgentBoardRelatedTask struct {
-	TaskID string `json:"taskId"`
-	Title  string `json:"title"`
-	Status string `json:"status"`
-	// Its assignee.
-	Slug string `json:"slug,omitzero"`
-}
-
-// AgentBoardTask is a result, or a part of one.
-type AgentBoardTask struct {
-	TaskID string `json:"taskId"`
-	// For expectedVersion.
-	Version  int      `json:"version"`
-	Title    string   `json:"title"`
-	Status   string   `json:"status"`
-	Priority string   `json:"priority"`
-	Labels   []string `json:"labels"`
-	DueDate  string   `json:"dueDate,omitzero"`
-	Overdue  bool     `json:"overdue,omitzero"`
-	// The assignee.
-	AgentID string `json:"agentId,omitzero"`
-	Slug    string `json:"slug,omitzero"`
-	// The assignee has left, so nobody is woken.
-	AgentRemoved bool      `json:"agentRemoved,omitzero"`
-	CreatedAt    time.Time `json:"createdAt"`
-	UpdatedAt    time.Time `json:"updatedAt"`
-}
-
-// AgentBoardTaskApproval is a result, or a part of one.
-type AgentBoardTaskApproval struct {
-	ApprovalID string    `json:"approvalId"`
-	Kind       string    `json:"kind"`
-	Title      string    `json:"title"`
-	Status     string    `json:"status"`
-	CreatedAt  time.Time `json:"createdAt"`
-}
-
-// AgentBoardTaskChanged is a result, or a part of one.
-type AgentBoardTaskChanged struct {
-	TaskID string `json:"taskId"`
-	// For expectedVersion.
-	Version  int      `json:"version"`
-	Title    string   `json:"title"`
-	Status   string   `json:"status"`
-	Priority string   `json:"priority"`
-	Labels   []string `json:"labels"`
-	DueDate  string   `json:"dueDate,omitzero"`
-	Overdue  bool     `json:"overdue,omitzero"`
-	// The assignee.
-	AgentID string `json:"agentId,omitzero"`
-	Slug    string `json:"slug,omitzero"`
-	// The assignee has left, so nobody is woken.
-	AgentRemoved bool      `json:"agentRemoved,omitzero"`
-	CreatedAt    time.Time `json:"createdAt"`
-	UpdatedAt    time.Time `json:"updatedAt"`
-	// The comment or review that the call left.
-	CommentID string `json:"commentId,omitzero"`
-	// Absent if there was nobody to wake, or no cause.
-	Wake AgentTasksWake `json:"wake,omitzero"`
-}
-
-// AgentBoardTaskComment is a result, or a part of one.
-type AgentBoardTaskComment struct {
-	CommentID       string `json:"commentId"`
-	ParentCommentID string `json:"parentCommentId,omitzero"`
-	// comment, reply (the end of a run), notice (a run did not succeed), or the reviews accepted and returned.
-	Kind string `json:"kind"`
-	// A person's email, or an agent's slug.
-	Author string             `json:"author"`
-	RunID  string             `json:"runId,omitzero"`
-	Body   AgentBoardTaskText `json:"body"`
-	// How many files of evidence came with it.
-	Files     int       `json:"files,omitzero"`
-	CreatedAt time.Time `json:"createdAt"`
-}
-
-// AgentBoardTaskDetail is a result, or a part of one.
-type AgentBoardTaskDetail struct {
-	TaskID string `json:"taskId"`
-	// For expectedVersion.
-	Version  int      `json:"version"`
-	Title    string   `json:"title"`
-	Status   string   `json:"status"`
-	Priority string   `json:"priority"`
-	Labels   []string `json:"labels"`
-	DueDate  string   `json:"dueDate,omitzero"`
-	Overdue  bool     `json:"overdue,omitzero"`
-	// The assignee.
-	AgentID string `json:"agentId,omitzero"`
-	Slug    string `json:"slug,omitzero"`
-	// The assignee has left, so nobody is woken.
-	AgentRemoved bool      `json:"agentRemoved,omitzero"`
-	CreatedAt    time.Time `json:"createdAt"`
-	UpdatedAt    time.Time `json:"updatedAt"`
-	// No text here is cut short, and no section here goes on.
-	Complete    bool               `json:"complete"`
-	Link        string             `json:"link,omitzero"`
-	CreatedBy   string             `json:"createdBy,omitzero"`
-	Description AgentBoardTaskText `json:"description,omitzero"`
-	// A JSON array of strings. Join its parts before you parse it.
-	AcceptanceCriteria AgentBoardTaskText     `json:"acceptanceCriteria,omitzero"`
-	Parent             *AgentBoardRelatedTask `json:"parent,omitzero"`
-	// The decision in force, however many comments followed.
-	Review   *AgentBoardTaskComment        `json:"review,omitzero"`
-	Comments *AgentBoardTaskDetailComments `json:"comments,omitzero"`
-	// Only as a section. Reviews are also among the comments.
-	Reviews   *AgentBoardTaskDetailReviews   `json:"reviews,omitzero"`
-	Evidence  *AgentBoardTaskDetailEvidence  `json:"evidence,omitzero"`
-	Approvals *AgentBoardTaskDetailApprovals `json:"approvals,omitzero"`
-	Subtasks  *AgentBoardTaskDetailSubtasks  `json:"subtasks,omitzero"`
-	BlockedBy *AgentBoardTaskDetailBlockedBy `json:"blockedBy,omitzero"`
-	Blocking  *AgentBoardTaskDetailBlocking  `json:"blocking,omitzero"`
-}
-
-// AgentBoardTaskDetailApprovals is approvals in a result, or a part of one.
-type AgentBoardTaskDetailApprovals struct {
-	Items []AgentBoardTaskApproval `json:"items"`
-	// No older item follows. Each text says for itself whether it is whole.
-	Complete   bool   `json:"complete"`
-	NextCursor string `json:"nextCursor,omitzero"`
-}
-
-// AgentBoardTaskDetailBlockedBy is blockedBy in a result, or a part of one.
-type AgentBoardTaskDetailBlockedBy struct {
-	Items []AgentBoardRelatedTask `json:"items"`
-	// No older item follows. Each text says for itself whether it is whole.
-	Complete   bool   `json:"complete"`
-	NextCursor string `json:"nextCursor,omitzero"`
-}
-
-// AgentBoardTaskDetailBlocking is blocking in a result, or a part of one.
-type AgentBoardTaskDetailBlocking struct {
-	Items []AgentBoardRelatedTask `json:"items"`
-	// No older item follows. Each text says for itself whether it is whole.
-	Complete   bool   `json:"complete"`
-	NextCursor string `json:"nextCursor,omitzero"`
-}
-
-// AgentBoardTaskDetailComments is comments in a result, or a part of one.
-type AgentBoardTaskDetailComments struct {
-	Items []AgentBoardTaskComment `json:"items"`
-	// No older item follows. Each text says for itself whether it is whole.
-	Complete   bool   `json:"complete"`
-	NextCursor string `json:"nextCursor,omitzero"`
-}
-
-// AgentBoardTaskDetailEvidence is evidence in a result, or a part of one.
-type AgentBoardTaskDetailEvidence struct {
-	Items []AgentBoardTaskEvidence `json:"items"`
-	// No older item follows. Each text says for itself whether it is whole.
-	Complete   bool   `json:"complete"`
-	NextCursor string `json:"nextCursor,omitzero"`
-}
-
-// AgentBoardTaskDetailReviews is reviews in a result, or a part of one.
-type AgentBoardTaskDetailReviews struct {
-	Items []AgentBoardTaskComment `json:"items"`
-	// No older item follows. Each text says for itself whether it is whole.
-	Complete   bool   `json:"complete"`
-	NextCursor string `json:"nextCursor,omitzero"`
-}
-
-// AgentBoardTaskDetailSubtasks is subtasks in a result, or a part of one.
-type AgentBoardTaskDetailSubtasks struct {
-	Items []AgentBoardRelatedTask `json:"items"`
-	// No older item follows. Each text says for itself whether it is whole.
-	Complete   bool   `json:"complete"`
-	NextCursor string `json:"nextCursor,omitzero"`
-}
-
-// AgentBoardTaskEvidence is a result, or a part of one.
-type AgentBoardTaskEvidence struct {
-	EvidenceID  string    `json:"evidenceId"`
-	CommentID   string    `json:"commentId"`
-	Name        string    `json:"name"`
-	ContentType string    `json:"contentType"`
-	Size        int64     `json:"size"`
-	AddedBy     string    `json:"addedBy"`
-	AddedAt     time.Time `json:"addedAt"`
-}
-
-// AgentBoardTaskList is a result, or a part of one.
-type AgentBoardTaskList struct {
-	Items []AgentBoardTask `json:"items"`
-	// Absent on the last page. A short page may have one.
-	NextCursor string `json:"nextCursor,omitzero"`
-}
-
-// AgentBoardTaskText is a result, or a part of one.
-type AgentBoardTaskText struct {
-	Text string `json:"text"`
-	// Nothing follows this part.
-	Complete bool `json:"complete"`
-	// Of the whole text, in code points.
-	Length int `json:"length"`
-	// Where to read on.
-	NextOffset *int `json:"nextOffset,omitzero"`
-	Revision   int  `json:"revision"`
-}
-
-// AgentBoardTaskTextPart is a result, or a part of one.
-type AgentBoardTaskTextPart struct {
-	TaskID    string `json:"taskId"`
-	Field     string `json:"field"`
-	CommentID string `json:"commentId,omitzero"`
-	Offset    int    `json:"offset"`
-	Text      string `json:"text"`
-	// Nothing follows this part.
-	Complete bool `json:"complete"`
-	// Of the whole text, in code points.
-	Length int `json:"length"`
-	// Where to read on.
-	NextOffset *int `json:"nextOffset,omitzero"`
-	Revision   int  `json:"revision"`
 }
 
 // AgentBudget is a result, or a part of one.
@@ -1841,28 +1624,6 @@ type AgentKeysRotateInput struct {
 	ExpiresAt time.Time `json:"expiresAt,omitzero"`
 }
 
-// AgentKitMemory is a result, or a part of one.
-type AgentKitMemory struct {
-	MemoryID string `json:"memoryId"`
-	// Whose memory it is. Absent for shared memory.
-	AgentID string `json:"agentId,omitzero"`
-	Slug    string `json:"slug,omitzero"`
-	Title   string `json:"title"`
-	// Where its writer says that it comes from.
-	Source  string `json:"source,omitzero"`
-	Status  string `json:"status"`
-	Version int    `json:"version"`
-	Bytes   int    `json:"bytes"`
-	// Who wrote this text: an email or a slug.
-	Author string `json:"author,omitzero"`
-	// The run in which an agent wrote it.
-	RunID     string    `json:"runId,omitzero"`
-	UpdatedAt time.Time `json:"updatedAt"`
-	// The active memory that this draft replaces once it is activated.
-	Revises      string `json:"revises,omitzero"`
-	SupersededBy string `json:"supersededBy,omitzero"`
-}
-
 // AgentLeaveInput is the input of leave.
 type AgentLeaveInput struct {
 	// If given, it must be your workplace's id. (at most 64 characters)
@@ -2158,6 +1919,28 @@ type AgentMailTrashInput struct {
 	ExpiresAt time.Time `json:"expiresAt,omitzero"`
 }
 
+// AgentMemory is a result, or a part of one.
+type AgentMemory struct {
+	MemoryID string `json:"memoryId"`
+	// Whose memory it is. Absent for shared memory.
+	AgentID string `json:"agentId,omitzero"`
+	Slug    string `json:"slug,omitzero"`
+	Title   string `json:"title"`
+	// Where its writer says that it comes from.
+	Source  string `json:"source,omitzero"`
+	Status  string `json:"status"`
+	Version int    `json:"version"`
+	Bytes   int    `json:"bytes"`
+	// Who wrote this text: an email or a slug.
+	Author string `json:"author,omitzero"`
+	// The run in which an agent wrote it.
+	RunID     string    `json:"runId,omitzero"`
+	UpdatedAt time.Time `json:"updatedAt"`
+	// The active memory that this draft replaces once it is activated.
+	Revises      string `json:"revises,omitzero"`
+	SupersededBy string `json:"supersededBy,omitzero"`
+}
+
 // AgentMemoryListInput is the input of memory_list.
 type AgentMemoryListInput struct {
 	// Words that must all be in a note. (at most 200 characters)
@@ -2176,7 +1959,7 @@ type AgentMemoryListInput struct {
 
 // AgentMemoryListResult is the result of memory_list.
 type AgentMemoryListResult struct {
-	Items []AgentKitMemory `json:"items"`
+	Items []AgentMemory `json:"items"`
 	// Absent on the last page.
 	NextCursor string `json:"nextCursor,omitzero"`
 }
@@ -2391,6 +2174,15 @@ type AgentPullRequest struct {
 	Base   string `json:"base"`
 }
 
+// AgentRelatedTask is a result, or a part of one.
+type AgentRelatedTask struct {
+	TaskID string `json:"taskId"`
+	Title  string `json:"title"`
+	Status string `json:"status"`
+	// Its assignee.
+	Slug string `json:"slug,omitzero"`
+}
+
 // AgentReposListInput is the input of repos_list.
 type AgentReposListInput struct {
 	// If given, it must be your workplace's id. (at most 64 characters)
@@ -2432,6 +2224,179 @@ type AgentRepository struct {
 	CloneURL string `json:"cloneUrl"`
 }
 
+// AgentTask is a result, or a part of one.
+type AgentTask struct {
+	TaskID string `json:"taskId"`
+	// For expectedVersion.
+	Version  int      `json:"version"`
+	Title    string   `json:"title"`
+	Status   string   `json:"status"`
+	Priority string   `json:"priority"`
+	Labels   []string `json:"labels"`
+	DueDate  string   `json:"dueDate,omitzero"`
+	Overdue  bool     `json:"overdue,omitzero"`
+	// The assignee.
+	AgentID string `json:"agentId,omitzero"`
+	Slug    string `json:"slug,omitzero"`
+	// The assignee has left, so nobody is woken.
+	AgentRemoved bool      `json:"agentRemoved,omitzero"`
+	CreatedAt    time.Time `json:"createdAt"`
+	UpdatedAt    time.Time `json:"updatedAt"`
+}
+
+// AgentTaskApproval is a result, or a part of one.
+type AgentTaskApproval struct {
+	ApprovalID string    `json:"approvalId"`
+	Kind       string    `json:"kind"`
+	Title      string    `json:"title"`
+	Status     string    `json:"status"`
+	CreatedAt  time.Time `json:"createdAt"`
+}
+
+// AgentTaskChanged is a result, or a part of one.
+type AgentTaskChanged struct {
+	TaskID string `json:"taskId"`
+	// For expectedVersion.
+	Version  int      `json:"version"`
+	Title    string   `json:"title"`
+	Status   string   `json:"status"`
+	Priority string   `json:"priority"`
+	Labels   []string `json:"labels"`
+	DueDate  string   `json:"dueDate,omitzero"`
+	Overdue  bool     `json:"overdue,omitzero"`
+	// The assignee.
+	AgentID string `json:"agentId,omitzero"`
+	Slug    string `json:"slug,omitzero"`
+	// The assignee has left, so nobody is woken.
+	AgentRemoved bool      `json:"agentRemoved,omitzero"`
+	CreatedAt    time.Time `json:"createdAt"`
+	UpdatedAt    time.Time `json:"updatedAt"`
+	// The comment or review that the call left.
+	CommentID string `json:"commentId,omitzero"`
+	// Absent if there was nobody to wake, or no cause.
+	Wake AgentTasksWake `json:"wake,omitzero"`
+}
+
+// AgentTaskComment is a result, or a part of one.
+type AgentTaskComment struct {
+	CommentID       string `json:"commentId"`
+	ParentCommentID string `json:"parentCommentId,omitzero"`
+	// comment, reply (the end of a run), notice (a run did not succeed), or the reviews accepted and returned.
+	Kind string `json:"kind"`
+	// A person's email, or an agent's slug.
+	Author string        `json:"author"`
+	RunID  string        `json:"runId,omitzero"`
+	Body   AgentTaskText `json:"body"`
+	// How many files of evidence came with it.
+	Files     int       `json:"files,omitzero"`
+	CreatedAt time.Time `json:"createdAt"`
+}
+
+// AgentTaskDetail is a result, or a part of one.
+type AgentTaskDetail struct {
+	TaskID string `json:"taskId"`
+	// For expectedVersion.
+	Version  int      `json:"version"`
+	Title    string   `json:"title"`
+	Status   string   `json:"status"`
+	Priority string   `json:"priority"`
+	Labels   []string `json:"labels"`
+	DueDate  string   `json:"dueDate,omitzero"`
+	Overdue  bool     `json:"overdue,omitzero"`
+	// The assignee.
+	AgentID string `json:"agentId,omitzero"`
+	Slug    string `json:"slug,omitzero"`
+	// The assignee has left, so nobody is woken.
+	AgentRemoved bool      `json:"agentRemoved,omitzero"`
+	CreatedAt    time.Time `json:"createdAt"`
+	UpdatedAt    time.Time `json:"updatedAt"`
+	// No text here is cut short, and no section here goes on.
+	Complete    bool          `json:"complete"`
+	Link        string        `json:"link,omitzero"`
+	CreatedBy   string        `json:"createdBy,omitzero"`
+	Description AgentTaskText `json:"description,omitzero"`
+	// A JSON array of strings. Join its parts before you parse it.
+	AcceptanceCriteria AgentTaskText     `json:"acceptanceCriteria,omitzero"`
+	Parent             *AgentRelatedTask `json:"parent,omitzero"`
+	// The decision in force, however many comments followed.
+	Review   *AgentTaskComment        `json:"review,omitzero"`
+	Comments *AgentTaskDetailComments `json:"comments,omitzero"`
+	// Only as a section. Reviews are also among the comments.
+	Reviews   *AgentTaskDetailReviews   `json:"reviews,omitzero"`
+	Evidence  *AgentTaskDetailEvidence  `json:"evidence,omitzero"`
+	Approvals *AgentTaskDetailApprovals `json:"approvals,omitzero"`
+	Subtasks  *AgentTaskDetailSubtasks  `json:"subtasks,omitzero"`
+	BlockedBy *AgentTaskDetailBlockedBy `json:"blockedBy,omitzero"`
+	Blocking  *AgentTaskDetailBlocking  `json:"blocking,omitzero"`
+}
+
+// AgentTaskDetailApprovals is approvals in a result, or a part of one.
+type AgentTaskDetailApprovals struct {
+	Items []AgentTaskApproval `json:"items"`
+	// No older item follows. Each text says for itself whether it is whole.
+	Complete   bool   `json:"complete"`
+	NextCursor string `json:"nextCursor,omitzero"`
+}
+
+// AgentTaskDetailBlockedBy is blockedBy in a result, or a part of one.
+type AgentTaskDetailBlockedBy struct {
+	Items []AgentRelatedTask `json:"items"`
+	// No older item follows. Each text says for itself whether it is whole.
+	Complete   bool   `json:"complete"`
+	NextCursor string `json:"nextCursor,omitzero"`
+}
+
+// AgentTaskDetailBlocking is blocking in a result, or a part of one.
+type AgentTaskDetailBlocking struct {
+	Items []AgentRelatedTask `json:"items"`
+	// No older item follows. Each text says for itself whether it is whole.
+	Complete   bool   `json:"complete"`
+	NextCursor string `json:"nextCursor,omitzero"`
+}
+
+// AgentTaskDetailComments is comments in a result, or a part of one.
+type AgentTaskDetailComments struct {
+	Items []AgentTaskComment `json:"items"`
+	// No older item follows. Each text says for itself whether it is whole.
+	Complete   bool   `json:"complete"`
+	NextCursor string `json:"nextCursor,omitzero"`
+}
+
+// AgentTaskDetailEvidence is evidence in a result, or a part of one.
+type AgentTaskDetailEvidence struct {
+	Items []AgentTaskEvidence `json:"items"`
+	// No older item follows. Each text says for itself whether it is whole.
+	Complete   bool   `json:"complete"`
+	NextCursor string `json:"nextCursor,omitzero"`
+}
+
+// AgentTaskDetailReviews is reviews in a result, or a part of one.
+type AgentTaskDetailReviews struct {
+	Items []AgentTaskComment `json:"items"`
+	// No older item follows. Each text says for itself whether it is whole.
+	Complete   bool   `json:"complete"`
+	NextCursor string `json:"nextCursor,omitzero"`
+}
+
+// AgentTaskDetailSubtasks is subtasks in a result, or a part of one.
+type AgentTaskDetailSubtasks struct {
+	Items []AgentRelatedTask `json:"items"`
+	// No older item follows. Each text says for itself whether it is whole.
+	Complete   bool   `json:"complete"`
+	NextCursor string `json:"nextCursor,omitzero"`
+}
+
+// AgentTaskEvidence is a result, or a part of one.
+type AgentTaskEvidence struct {
+	EvidenceID  string    `json:"evidenceId"`
+	CommentID   string    `json:"commentId"`
+	Name        string    `json:"name"`
+	ContentType string    `json:"contentType"`
+	Size        int64     `json:"size"`
+	AddedBy     string    `json:"addedBy"`
+	AddedAt     time.Time `json:"addedAt"`
+}
+
 // AgentTaskEvidenceText is a result, or a part of one.
 type AgentTaskEvidenceText struct {
 	EvidenceID  string    `json:"evidenceId"`
@@ -2442,6 +2407,41 @@ type AgentTaskEvidenceText struct {
 	AddedBy     string    `json:"addedBy"`
 	AddedAt     time.Time `json:"addedAt"`
 	Text        string    `json:"text"`
+}
+
+// AgentTaskList is a result, or a part of one.
+type AgentTaskList struct {
+	Items []AgentTask `json:"items"`
+	// Absent on the last page. A short page may have one.
+	NextCursor string `json:"nextCursor,omitzero"`
+}
+
+// AgentTaskText is a result, or a part of one.
+type AgentTaskText struct {
+	Text string `json:"text"`
+	// Nothing follows this part.
+	Complete bool `json:"complete"`
+	// Of the whole text, in code points.
+	Length int `json:"length"`
+	// Where to read on.
+	NextOffset *int `json:"nextOffset,omitzero"`
+	Revision   int  `json:"revision"`
+}
+
+// AgentTaskTextPart is a result, or a part of one.
+type AgentTaskTextPart struct {
+	TaskID    string `json:"taskId"`
+	Field     string `json:"field"`
+	CommentID string `json:"commentId,omitzero"`
+	Offset    int    `json:"offset"`
+	Text      string `json:"text"`
+	// Nothing follows this part.
+	Complete bool `json:"complete"`
+	// Of the whole text, in code points.
+	Length int `json:"length"`
+	// Where to read on.
+	NextOffset *int `json:"nextOffset,omitzero"`
+	Revision   int  `json:"revision"`
 }
 
 // AgentTasksCommentInput is the input of tasks_comment.

@@ -44,8 +44,8 @@ func (t PlatformTools) CancelOnboardingPreparation(ctx context.Context, in Platf
 // CommentTask calls comment_task. Adds a comment or a reply in the member's name, and wakes the assignee.
 //
 // Requires: tasks.write
-func (t PlatformTools) CommentTask(ctx context.Context, in PlatformCommentTaskInput) (PlatformBoardTaskChanged, error) {
-	return invoke[PlatformBoardTaskChanged](ctx, t.c, Request{Table: "platform", Tool: "comment_task", Args: in})
+func (t PlatformTools) CommentTask(ctx context.Context, in PlatformCommentTaskInput) (PlatformTaskChanged, error) {
+	return invoke[PlatformTaskChanged](ctx, t.c, Request{Table: "platform", Tool: "comment_task", Args: in})
 }
 
 // ConnectCloudAgent calls connect_cloud_agent. Stores a routine's trigger token, encrypted, so that employees can fire it with a coding task. It is not fired now. Connecting it again replaces the token. get_cloud_agent_setup_guide says how to make one.
@@ -86,8 +86,8 @@ func (t PlatformTools) CreateScheduledJob(ctx context.Context, in PlatformCreate
 // CreateTask calls create_task. Adds a task. With an assignee it starts in todo and wakes that employee; without one it starts in the backlog.
 //
 // Requires: tasks.write
-func (t PlatformTools) CreateTask(ctx context.Context, in PlatformCreateTaskInput) (PlatformBoardTaskChanged, error) {
-	return invoke[PlatformBoardTaskChanged](ctx, t.c, Request{Table: "platform", Tool: "create_task", Args: in})
+func (t PlatformTools) CreateTask(ctx context.Context, in PlatformCreateTaskInput) (PlatformTaskChanged, error) {
+	return invoke[PlatformTaskChanged](ctx, t.c, Request{Table: "platform", Tool: "create_task", Args: in})
 }
 
 // DeleteScheduledJob calls delete_scheduled_job. Deletes a scheduled job that this connection created. Its past runs stay.
@@ -289,15 +289,15 @@ func (t PlatformTools) ListSecrets(ctx context.Context, in PlatformListSecretsIn
 // ListTasks calls list_tasks. Lists the tasks that you may see, in the board's order from the top. A search lists the newest first.
 //
 // Requires: tasks.read
-func (t PlatformTools) ListTasks(ctx context.Context, in PlatformListTasksInput) (PlatformBoardTaskList, error) {
-	return invoke[PlatformBoardTaskList](ctx, t.c, Request{Table: "platform", Tool: "list_tasks", Args: in, Read: true})
+func (t PlatformTools) ListTasks(ctx context.Context, in PlatformListTasksInput) (PlatformTaskList, error) {
+	return invoke[PlatformTaskList](ctx, t.c, Request{Table: "platform", Tool: "list_tasks", Args: in, Read: true})
 }
 
 // MoveTask calls move_task. Moves a task to the top of another column, or beside another task. A new status wakes the assignee. done accepts the work.
 //
 // Requires: tasks.write
-func (t PlatformTools) MoveTask(ctx context.Context, in PlatformMoveTaskInput) (PlatformBoardTaskChanged, error) {
-	return invoke[PlatformBoardTaskChanged](ctx, t.c, Request{Table: "platform", Tool: "move_task", Args: in})
+func (t PlatformTools) MoveTask(ctx context.Context, in PlatformMoveTaskInput) (PlatformTaskChanged, error) {
+	return invoke[PlatformTaskChanged](ctx, t.c, Request{Table: "platform", Tool: "move_task", Args: in})
 }
 
 // PrepareOnboarding calls prepare_onboarding. Hires and sets up one employee for the approved job, as the guide's consents describe. Ask the owner first. It starts no work. Where a second person must agree, the hire waits as a proposal.
@@ -324,15 +324,15 @@ func (t PlatformTools) ReadMemory(ctx context.Context, in PlatformReadMemoryInpu
 // ReadTask calls read_task. Shows a task's contract and the newest of each section, or a page of one section, within 16 KiB. Before you act, finish each text that is not complete with read_task_text. New comments appear only on a fresh first page.
 //
 // Requires: tasks.read
-func (t PlatformTools) ReadTask(ctx context.Context, in PlatformReadTaskInput) (PlatformBoardTaskDetail, error) {
-	return invoke[PlatformBoardTaskDetail](ctx, t.c, Request{Table: "platform", Tool: "read_task", Args: in, Read: true})
+func (t PlatformTools) ReadTask(ctx context.Context, in PlatformReadTaskInput) (PlatformTaskDetail, error) {
+	return invoke[PlatformTaskDetail](ctx, t.c, Request{Table: "platform", Tool: "read_task", Args: in, Read: true})
 }
 
 // ReadTaskText calls read_task_text. Gives a field or a comment from a code point on, within 16 KiB. If its revision has changed, start again.
 //
 // Requires: tasks.read
-func (t PlatformTools) ReadTaskText(ctx context.Context, in PlatformReadTaskTextInput) (PlatformBoardTaskTextPart, error) {
-	return invoke[PlatformBoardTaskTextPart](ctx, t.c, Request{Table: "platform", Tool: "read_task_text", Args: in, Read: true})
+func (t PlatformTools) ReadTaskText(ctx context.Context, in PlatformReadTaskTextInput) (PlatformTaskTextPart, error) {
+	return invoke[PlatformTaskTextPart](ctx, t.c, Request{Table: "platform", Tool: "read_task_text", Args: in, Read: true})
 }
 
 // RemoveCustomMCPServer calls remove_custom_mcp_server. Removes a server that this connection added, with its headers. Every employee loses its tools at once.
@@ -499,8 +499,8 @@ func (t PlatformTools) UpdateScheduledJob(ctx context.Context, in PlatformUpdate
 // UpdateTask calls update_task. Changes the fields that you give; empty text or an empty list clears one, and null leaves it. A new assignee, a new status, a comment or a changed contract wakes the employee, once.
 //
 // Requires: tasks.write
-func (t PlatformTools) UpdateTask(ctx context.Context, in PlatformUpdateTaskInput) (PlatformBoardTaskChanged, error) {
-	return invoke[PlatformBoardTaskChanged](ctx, t.c, Request{Table: "platform", Tool: "update_task", Args: in})
+func (t PlatformTools) UpdateTask(ctx context.Context, in PlatformUpdateTaskInput) (PlatformTaskChanged, error) {
+	return invoke[PlatformTaskChanged](ctx, t.c, Request{Table: "platform", Tool: "update_task", Args: in})
 }
 
 // VerifyOnboardingAccountResource calls verify_onboarding_account_resource. Checks exactly one project at Vercel, and selects it for a site preview. It gives no employee access, and deploys nothing.
@@ -623,223 +623,6 @@ type PlatformBackupState struct {
 	NextBackupAt time.Time `json:"nextBackupAt,omitzero"`
 	// How many scheduled backups are kept.
 	Keep int `json:"keep,omitzero"`
-}
-
-// PlatformBoardRelatedTask is a result, or a part of one.
-type PlatformBoardRelatedTask struct {
-	TaskID string `json:"taskId"`
-	Title  string `json:"title"`
-	Status string `json:"status"`
-	// Its assignee.
-	Slug string `json:"slug,omitzero"`
-}
-
-// PlatformBoardTask is a result, or a part of one.
-type PlatformBoardTask struct {
-	TaskID string `json:"taskId"`
-	// For expectedVersion.
-	Version  int      `json:"version"`
-	Title    string   `json:"title"`
-	Status   string   `json:"status"`
-	Priority string   `json:"priority"`
-	Labels   []string `json:"labels"`
-	DueDate  string   `json:"dueDate,omitzero"`
-	Overdue  bool     `json:"overdue,omitzero"`
-	// The assignee.
-	AgentID string `json:"agentId,omitzero"`
-	Slug    string `json:"slug,omitzero"`
-	// The assignee has left, so nobody is woken.
-	AgentRemoved bool      `json:"agentRemoved,omitzero"`
-	CreatedAt    time.Time `json:"createdAt"`
-	UpdatedAt    time.Time `json:"updatedAt"`
-}
-
-// PlatformBoardTaskApproval is a result, or a part of one.
-type PlatformBoardTaskApproval struct {
-	ApprovalID string    `json:"approvalId"`
-	Kind       string    `json:"kind"`
-	Title      string    `json:"title"`
-	Status     string    `json:"status"`
-	CreatedAt  time.Time `json:"createdAt"`
-}
-
-// PlatformBoardTaskChanged is a result, or a part of one.
-type PlatformBoardTaskChanged struct {
-	TaskID string `json:"taskId"`
-	// For expectedVersion.
-	Version  int      `json:"version"`
-	Title    string   `json:"title"`
-	Status   string   `json:"status"`
-	Priority string   `json:"priority"`
-	Labels   []string `json:"labels"`
-	DueDate  string   `json:"dueDate,omitzero"`
-	Overdue  bool     `json:"overdue,omitzero"`
-	// The assignee.
-	AgentID string `json:"agentId,omitzero"`
-	Slug    string `json:"slug,omitzero"`
-	// The assignee has left, so nobody is woken.
-	AgentRemoved bool      `json:"agentRemoved,omitzero"`
-	CreatedAt    time.Time `json:"createdAt"`
-	UpdatedAt    time.Time `json:"updatedAt"`
-	// The comment or review that the call left.
-	CommentID string `json:"commentId,omitzero"`
-	// Absent if there was nobody to wake, or no cause.
-	Wake PlatformTasksWake `json:"wake,omitzero"`
-}
-
-// PlatformBoardTaskComment is a result, or a part of one.
-type PlatformBoardTaskComment struct {
-	CommentID       string `json:"commentId"`
-	ParentCommentID string `json:"parentCommentId,omitzero"`
-	// comment, reply (the end of a run), notice (a run did not succeed), or the reviews accepted and returned.
-	Kind string `json:"kind"`
-	// A person's email, or an agent's slug.
-	Author string                `json:"author"`
-	RunID  string                `json:"runId,omitzero"`
-	Body   PlatformBoardTaskText `json:"body"`
-	// How many files of evidence came with it.
-	Files     int       `json:"files,omitzero"`
-	CreatedAt time.Time `json:"createdAt"`
-}
-
-// PlatformBoardTaskDetail is a result, or a part of one.
-type PlatformBoardTaskDetail struct {
-	TaskID string `json:"taskId"`
-	// For expectedVersion.
-	Version  int      `json:"version"`
-	Title    string   `json:"title"`
-	Status   string   `json:"status"`
-	Priority string   `json:"priority"`
-	Labels   []string `json:"labels"`
-	DueDate  string   `json:"dueDate,omitzero"`
-	Overdue  bool     `json:"overdue,omitzero"`
-	// The assignee.
-	AgentID string `json:"agentId,omitzero"`
-	Slug    string `json:"slug,omitzero"`
-	// The assignee has left, so nobody is woken.
-	AgentRemoved bool      `json:"agentRemoved,omitzero"`
-	CreatedAt    time.Time `json:"createdAt"`
-	UpdatedAt    time.Time `json:"updatedAt"`
-	// No text here is cut short, and no section here goes on.
-	Complete    bool                  `json:"complete"`
-	Link        string                `json:"link,omitzero"`
-	CreatedBy   string                `json:"createdBy,omitzero"`
-	Description PlatformBoardTaskText `json:"description,omitzero"`
-	// A JSON array of strings. Join its parts before you parse it.
-	AcceptanceCriteria PlatformBoardTaskText     `json:"acceptanceCriteria,omitzero"`
-	Parent             *PlatformBoardRelatedTask `json:"parent,omitzero"`
-	// The decision in force, however many comments followed.
-	Review   *PlatformBoardTaskComment        `json:"review,omitzero"`
-	Comments *PlatformBoardTaskDetailComments `json:"comments,omitzero"`
-	// Only as a section. Reviews are also among the comments.
-	Reviews   *PlatformBoardTaskDetailReviews   `json:"reviews,omitzero"`
-	Evidence  *PlatformBoardTaskDetailEvidence  `json:"evidence,omitzero"`
-	Approvals *PlatformBoardTaskDetailApprovals `json:"approvals,omitzero"`
-	Subtasks  *PlatformBoardTaskDetailSubtasks  `json:"subtasks,omitzero"`
-	BlockedBy *PlatformBoardTaskDetailBlockedBy `json:"blockedBy,omitzero"`
-	Blocking  *PlatformBoardTaskDetailBlocking  `json:"blocking,omitzero"`
-}
-
-// PlatformBoardTaskDetailApprovals is approvals in a result, or a part of one.
-type PlatformBoardTaskDetailApprovals struct {
-	Items []PlatformBoardTaskApproval `json:"items"`
-	// No older item follows. Each text says for itself whether it is whole.
-	Complete   bool   `json:"complete"`
-	NextCursor string `json:"nextCursor,omitzero"`
-}
-
-// PlatformBoardTaskDetailBlockedBy is blockedBy in a result, or a part of one.
-type PlatformBoardTaskDetailBlockedBy struct {
-	Items []PlatformBoardRelatedTask `json:"items"`
-	// No older item follows. Each text says for itself whether it is whole.
-	Complete   bool   `json:"complete"`
-	NextCursor string `json:"nextCursor,omitzero"`
-}
-
-// PlatformBoardTaskDetailBlocking is blocking in a result, or a part of one.
-type PlatformBoardTaskDetailBlocking struct {
-	Items []PlatformBoardRelatedTask `json:"items"`
-	// No older item follows. Each text says for itself whether it is whole.
-	Complete   bool   `json:"complete"`
-	NextCursor string `json:"nextCursor,omitzero"`
-}
-
-// PlatformBoardTaskDetailComments is comments in a result, or a part of one.
-type PlatformBoardTaskDetailComments struct {
-	Items []PlatformBoardTaskComment `json:"items"`
-	// No older item follows. Each text says for itself whether it is whole.
-	Complete   bool   `json:"complete"`
-	NextCursor string `json:"nextCursor,omitzero"`
-}
-
-// PlatformBoardTaskDetailEvidence is evidence in a result, or a part of one.
-type PlatformBoardTaskDetailEvidence struct {
-	Items []PlatformBoardTaskEvidence `json:"items"`
-	// No older item follows. Each text says for itself whether it is whole.
-	Complete   bool   `json:"complete"`
-	NextCursor string `json:"nextCursor,omitzero"`
-}
-
-// PlatformBoardTaskDetailReviews is reviews in a result, or a part of one.
-type PlatformBoardTaskDetailReviews struct {
-	Items []PlatformBoardTaskComment `json:"items"`
-	// No older item follows. Each text says for itself whether it is whole.
-	Complete   bool   `json:"complete"`
-	NextCursor string `json:"nextCursor,omitzero"`
-}
-
-// PlatformBoardTaskDetailSubtasks is subtasks in a result, or a part of one.
-type PlatformBoardTaskDetailSubtasks struct {
-	Items []PlatformBoardRelatedTask `json:"items"`
-	// No older item follows. Each text says for itself whether it is whole.
-	Complete   bool   `json:"complete"`
-	NextCursor string `json:"nextCursor,omitzero"`
-}
-
-// PlatformBoardTaskEvidence is a result, or a part of one.
-type PlatformBoardTaskEvidence struct {
-	EvidenceID  string    `json:"evidenceId"`
-	CommentID   string    `json:"commentId"`
-	Name        string    `json:"name"`
-	ContentType string    `json:"contentType"`
-	Size        int64     `json:"size"`
-	AddedBy     string    `json:"addedBy"`
-	AddedAt     time.Time `json:"addedAt"`
-}
-
-// PlatformBoardTaskList is a result, or a part of one.
-type PlatformBoardTaskList struct {
-	Items []PlatformBoardTask `json:"items"`
-	// Absent on the last page. A short page may have one.
-	NextCursor string `json:"nextCursor,omitzero"`
-}
-
-// PlatformBoardTaskText is a result, or a part of one.
-type PlatformBoardTaskText struct {
-	Text string `json:"text"`
-	// Nothing follows this part.
-	Complete bool `json:"complete"`
-	// Of the whole text, in code points.
-	Length int `json:"length"`
-	// Where to read on.
-	NextOffset *int `json:"nextOffset,omitzero"`
-	Revision   int  `json:"revision"`
-}
-
-// PlatformBoardTaskTextPart is a result, or a part of one.
-type PlatformBoardTaskTextPart struct {
-	TaskID    string `json:"taskId"`
-	Field     string `json:"field"`
-	CommentID string `json:"commentId,omitzero"`
-	Offset    int    `json:"offset"`
-	Text      string `json:"text"`
-	// Nothing follows this part.
-	Complete bool `json:"complete"`
-	// Of the whole text, in code points.
-	Length int `json:"length"`
-	// Where to read on.
-	NextOffset *int `json:"nextOffset,omitzero"`
-	Revision   int  `json:"revision"`
 }
 
 // PlatformCancelOnboardingPreparationInput is the input of cancel_onboarding_preparation.
@@ -1296,28 +1079,6 @@ type PlatformJob struct {
 	Warning string `json:"warning,omitzero"`
 }
 
-// PlatformKitMemory is a result, or a part of one.
-type PlatformKitMemory struct {
-	MemoryID string `json:"memoryId"`
-	// Whose memory it is. Absent for shared memory.
-	AgentID string `json:"agentId,omitzero"`
-	Slug    string `json:"slug,omitzero"`
-	Title   string `json:"title"`
-	// Where its writer says that it comes from.
-	Source  string `json:"source,omitzero"`
-	Status  string `json:"status"`
-	Version int    `json:"version"`
-	Bytes   int    `json:"bytes"`
-	// Who wrote this text: an email or a slug.
-	Author string `json:"author,omitzero"`
-	// The run in which an agent wrote it.
-	RunID     string    `json:"runId,omitzero"`
-	UpdatedAt time.Time `json:"updatedAt"`
-	// The active memory that this draft replaces once it is activated.
-	Revises      string `json:"revises,omitzero"`
-	SupersededBy string `json:"supersededBy,omitzero"`
-}
-
 // PlatformListAgentConfigsInput is the input of list_agent_configs.
 type PlatformListAgentConfigsInput struct {
 	// An employee's id or slug, from list_agents. (required; at most 64 characters)
@@ -1457,7 +1218,7 @@ type PlatformListMemoryInput struct {
 
 // PlatformListMemoryResult is the result of list_memory.
 type PlatformListMemoryResult struct {
-	Items []PlatformKitMemory `json:"items"`
+	Items []PlatformMemory `json:"items"`
 	// Absent on the last page.
 	NextCursor string `json:"nextCursor,omitzero"`
 }
@@ -1544,6 +1305,28 @@ type PlatformManagementGrant struct {
 	Name      string    `json:"name"`
 	GrantedBy string    `json:"grantedBy"`
 	GrantedAt time.Time `json:"grantedAt"`
+}
+
+// PlatformMemory is a result, or a part of one.
+type PlatformMemory struct {
+	MemoryID string `json:"memoryId"`
+	// Whose memory it is. Absent for shared memory.
+	AgentID string `json:"agentId,omitzero"`
+	Slug    string `json:"slug,omitzero"`
+	Title   string `json:"title"`
+	// Where its writer says that it comes from.
+	Source  string `json:"source,omitzero"`
+	Status  string `json:"status"`
+	Version int    `json:"version"`
+	Bytes   int    `json:"bytes"`
+	// Who wrote this text: an email or a slug.
+	Author string `json:"author,omitzero"`
+	// The run in which an agent wrote it.
+	RunID     string    `json:"runId,omitzero"`
+	UpdatedAt time.Time `json:"updatedAt"`
+	// The active memory that this draft replaces once it is activated.
+	Revises      string `json:"revises,omitzero"`
+	SupersededBy string `json:"supersededBy,omitzero"`
 }
 
 // PlatformMemoryDetail is a result, or a part of one.
@@ -1636,7 +1419,7 @@ type PlatformNeedsAttention struct {
 	// Those that you could activate.
 	MemoryDrafts int `json:"memoryDrafts"`
 	// The top five in review, and the top five that are blocked.
-	Tasks []PlatformBoardTask `json:"tasks"`
+	Tasks []PlatformTask `json:"tasks"`
 }
 
 // PlatformOnboardingAccount is a result, or a part of one.
@@ -1930,6 +1713,15 @@ type PlatformReadTaskTextInput struct {
 	Offset int `json:"offset,omitzero"`
 	// The most code points to return. (1 to 16000; default 16000)
 	Limit int `json:"limit,omitzero"`
+}
+
+// PlatformRelatedTask is a result, or a part of one.
+type PlatformRelatedTask struct {
+	TaskID string `json:"taskId"`
+	Title  string `json:"title"`
+	Status string `json:"status"`
+	// Its assignee.
+	Slug string `json:"slug,omitzero"`
 }
 
 // PlatformRemoveCustomMCPServerInput is the input of remove_custom_mcp_server.
@@ -2360,6 +2152,214 @@ type PlatformStartOnboardingFirstJobInput struct {
 	ExpectedRevision *int `json:"expectedRevision,omitzero"`
 	// A new UUID. The same request sent again under it applies once. (at most 128 characters)
 	OperationID string `json:"operationId,omitzero"`
+}
+
+// PlatformTask is a result, or a part of one.
+type PlatformTask struct {
+	TaskID string `json:"taskId"`
+	// For expectedVersion.
+	Version  int      `json:"version"`
+	Title    string   `json:"title"`
+	Status   string   `json:"status"`
+	Priority string   `json:"priority"`
+	Labels   []string `json:"labels"`
+	DueDate  string   `json:"dueDate,omitzero"`
+	Overdue  bool     `json:"overdue,omitzero"`
+	// The assignee.
+	AgentID string `json:"agentId,omitzero"`
+	Slug    string `json:"slug,omitzero"`
+	// The assignee has left, so nobody is woken.
+	AgentRemoved bool      `json:"agentRemoved,omitzero"`
+	CreatedAt    time.Time `json:"createdAt"`
+	UpdatedAt    time.Time `json:"updatedAt"`
+}
+
+// PlatformTaskApproval is a result, or a part of one.
+type PlatformTaskApproval struct {
+	ApprovalID string    `json:"approvalId"`
+	Kind       string    `json:"kind"`
+	Title      string    `json:"title"`
+	Status     string    `json:"status"`
+	CreatedAt  time.Time `json:"createdAt"`
+}
+
+// PlatformTaskChanged is a result, or a part of one.
+type PlatformTaskChanged struct {
+	TaskID string `json:"taskId"`
+	// For expectedVersion.
+	Version  int      `json:"version"`
+	Title    string   `json:"title"`
+	Status   string   `json:"status"`
+	Priority string   `json:"priority"`
+	Labels   []string `json:"labels"`
+	DueDate  string   `json:"dueDate,omitzero"`
+	Overdue  bool     `json:"overdue,omitzero"`
+	// The assignee.
+	AgentID string `json:"agentId,omitzero"`
+	Slug    string `json:"slug,omitzero"`
+	// The assignee has left, so nobody is woken.
+	AgentRemoved bool      `json:"agentRemoved,omitzero"`
+	CreatedAt    time.Time `json:"createdAt"`
+	UpdatedAt    time.Time `json:"updatedAt"`
+	// The comment or review that the call left.
+	CommentID string `json:"commentId,omitzero"`
+	// Absent if there was nobody to wake, or no cause.
+	Wake PlatformTasksWake `json:"wake,omitzero"`
+}
+
+// PlatformTaskComment is a result, or a part of one.
+type PlatformTaskComment struct {
+	CommentID       string `json:"commentId"`
+	ParentCommentID string `json:"parentCommentId,omitzero"`
+	// comment, reply (the end of a run), notice (a run did not succeed), or the reviews accepted and returned.
+	Kind string `json:"kind"`
+	// A person's email, or an agent's slug.
+	Author string           `json:"author"`
+	RunID  string           `json:"runId,omitzero"`
+	Body   PlatformTaskText `json:"body"`
+	// How many files of evidence came with it.
+	Files     int       `json:"files,omitzero"`
+	CreatedAt time.Time `json:"createdAt"`
+}
+
+// PlatformTaskDetail is a result, or a part of one.
+type PlatformTaskDetail struct {
+	TaskID string `json:"taskId"`
+	// For expectedVersion.
+	Version  int      `json:"version"`
+	Title    string   `json:"title"`
+	Status   string   `json:"status"`
+	Priority string   `json:"priority"`
+	Labels   []string `json:"labels"`
+	DueDate  string   `json:"dueDate,omitzero"`
+	Overdue  bool     `json:"overdue,omitzero"`
+	// The assignee.
+	AgentID string `json:"agentId,omitzero"`
+	Slug    string `json:"slug,omitzero"`
+	// The assignee has left, so nobody is woken.
+	AgentRemoved bool      `json:"agentRemoved,omitzero"`
+	CreatedAt    time.Time `json:"createdAt"`
+	UpdatedAt    time.Time `json:"updatedAt"`
+	// No text here is cut short, and no section here goes on.
+	Complete    bool             `json:"complete"`
+	Link        string           `json:"link,omitzero"`
+	CreatedBy   string           `json:"createdBy,omitzero"`
+	Description PlatformTaskText `json:"description,omitzero"`
+	// A JSON array of strings. Join its parts before you parse it.
+	AcceptanceCriteria PlatformTaskText     `json:"acceptanceCriteria,omitzero"`
+	Parent             *PlatformRelatedTask `json:"parent,omitzero"`
+	// The decision in force, however many comments followed.
+	Review   *PlatformTaskComment        `json:"review,omitzero"`
+	Comments *PlatformTaskDetailComments `json:"comments,omitzero"`
+	// Only as a section. Reviews are also among the comments.
+	Reviews   *PlatformTaskDetailReviews   `json:"reviews,omitzero"`
+	Evidence  *PlatformTaskDetailEvidence  `json:"evidence,omitzero"`
+	Approvals *PlatformTaskDetailApprovals `json:"approvals,omitzero"`
+	Subtasks  *PlatformTaskDetailSubtasks  `json:"subtasks,omitzero"`
+	BlockedBy *PlatformTaskDetailBlockedBy `json:"blockedBy,omitzero"`
+	Blocking  *PlatformTaskDetailBlocking  `json:"blocking,omitzero"`
+}
+
+// PlatformTaskDetailApprovals is approvals in a result, or a part of one.
+type PlatformTaskDetailApprovals struct {
+	Items []PlatformTaskApproval `json:"items"`
+	// No older item follows. Each text says for itself whether it is whole.
+	Complete   bool   `json:"complete"`
+	NextCursor string `json:"nextCursor,omitzero"`
+}
+
+// PlatformTaskDetailBlockedBy is blockedBy in a result, or a part of one.
+type PlatformTaskDetailBlockedBy struct {
+	Items []PlatformRelatedTask `json:"items"`
+	// No older item follows. Each text says for itself whether it is whole.
+	Complete   bool   `json:"complete"`
+	NextCursor string `json:"nextCursor,omitzero"`
+}
+
+// PlatformTaskDetailBlocking is blocking in a result, or a part of one.
+type PlatformTaskDetailBlocking struct {
+	Items []PlatformRelatedTask `json:"items"`
+	// No older item follows. Each text says for itself whether it is whole.
+	Complete   bool   `json:"complete"`
+	NextCursor string `json:"nextCursor,omitzero"`
+}
+
+// PlatformTaskDetailComments is comments in a result, or a part of one.
+type PlatformTaskDetailComments struct {
+	Items []PlatformTaskComment `json:"items"`
+	// No older item follows. Each text says for itself whether it is whole.
+	Complete   bool   `json:"complete"`
+	NextCursor string `json:"nextCursor,omitzero"`
+}
+
+// PlatformTaskDetailEvidence is evidence in a result, or a part of one.
+type PlatformTaskDetailEvidence struct {
+	Items []PlatformTaskEvidence `json:"items"`
+	// No older item follows. Each text says for itself whether it is whole.
+	Complete   bool   `json:"complete"`
+	NextCursor string `json:"nextCursor,omitzero"`
+}
+
+// PlatformTaskDetailReviews is reviews in a result, or a part of one.
+type PlatformTaskDetailReviews struct {
+	Items []PlatformTaskComment `json:"items"`
+	// No older item follows. Each text says for itself whether it is whole.
+	Complete   bool   `json:"complete"`
+	NextCursor string `json:"nextCursor,omitzero"`
+}
+
+// PlatformTaskDetailSubtasks is subtasks in a result, or a part of one.
+type PlatformTaskDetailSubtasks struct {
+	Items []PlatformRelatedTask `json:"items"`
+	// No older item follows. Each text says for itself whether it is whole.
+	Complete   bool   `json:"complete"`
+	NextCursor string `json:"nextCursor,omitzero"`
+}
+
+// PlatformTaskEvidence is a result, or a part of one.
+type PlatformTaskEvidence struct {
+	EvidenceID  string    `json:"evidenceId"`
+	CommentID   string    `json:"commentId"`
+	Name        string    `json:"name"`
+	ContentType string    `json:"contentType"`
+	Size        int64     `json:"size"`
+	AddedBy     string    `json:"addedBy"`
+	AddedAt     time.Time `json:"addedAt"`
+}
+
+// PlatformTaskList is a result, or a part of one.
+type PlatformTaskList struct {
+	Items []PlatformTask `json:"items"`
+	// Absent on the last page. A short page may have one.
+	NextCursor string `json:"nextCursor,omitzero"`
+}
+
+// PlatformTaskText is a result, or a part of one.
+type PlatformTaskText struct {
+	Text string `json:"text"`
+	// Nothing follows this part.
+	Complete bool `json:"complete"`
+	// Of the whole text, in code points.
+	Length int `json:"length"`
+	// Where to read on.
+	NextOffset *int `json:"nextOffset,omitzero"`
+	Revision   int  `json:"revision"`
+}
+
+// PlatformTaskTextPart is a result, or a part of one.
+type PlatformTaskTextPart struct {
+	TaskID    string `json:"taskId"`
+	Field     string `json:"field"`
+	CommentID string `json:"commentId,omitzero"`
+	Offset    int    `json:"offset"`
+	Text      string `json:"text"`
+	// Nothing follows this part.
+	Complete bool `json:"complete"`
+	// Of the whole text, in code points.
+	Length int `json:"length"`
+	// Where to read on.
+	NextOffset *int `json:"nextOffset,omitzero"`
+	Revision   int  `json:"revision"`
 }
 
 // PlatformTasksGuardrail is a result, or a part of one.
