@@ -36,10 +36,8 @@ type Comment struct {
 	Task ID          `json:"task"`
 	Kind CommentKind `json:"kind"`
 	// Parent is the comment that it answers.
-	Parent CommentID `json:"parent,omitzero"`
-	Author people.ID `json:"author,omitzero"`
-	// Via is the interface through which it came.
-	Via     string    `json:"via,omitzero"`
+	Parent  CommentID `json:"parent,omitzero"`
+	Author  people.ID `json:"author,omitzero"`
 	Run     runs.ID   `json:"run,omitzero"`
 	Body    string    `json:"body,omitzero"`
 	Files   int       `json:"files,omitzero"`
@@ -104,7 +102,7 @@ func (b *Board) Comment(tx *session.Tx, t *Task, body string, parent CommentID, 
 
 // post stores a comment of the actor's. It leaves the task's own record alone.
 func post(tx *session.Tx, t *Task, c *Comment, evidence []files.ID) (err error) {
-	c.ID, c.Task, c.Author, c.Via, c.Run, c.Created = table.NewID[CommentID](), t.ID, tx.MyID(), tx.Via, tx.Run, tx.Now()
+	c.ID, c.Task, c.Author, c.Run, c.Created = table.NewID[CommentID](), t.ID, tx.MyID(), tx.Run, tx.Now()
 	c.Body = tx.Redact(c.Body)
 	if c.Files, err = attach(tx, c, evidence); err != nil {
 		return err

@@ -97,6 +97,17 @@ func (c *client) name() string {
 	return cmp.Or(text.Cut(visible, maxNameBytes), "an app with no name")
 }
 
+// registration is the reply of RFC 7591.
+type registration struct {
+	ID            string              `json:"client_id"`
+	IssuedAt      int64               `json:"client_id_issued_at"`
+	Name          string              `json:"client_name"`
+	Redirects     []string            `json:"redirect_uris"`
+	AuthMethod    oidc.AuthMethod     `json:"token_endpoint_auth_method"`
+	GrantTypes    []oidc.GrantType    `json:"grant_types"`
+	ResponseTypes []oidc.ResponseType `json:"response_types"`
+}
+
 // register stores nothing: the id that it gives is the registration. That needs no
 // signature, since anyone may register anything, and all is checked again on use.
 func (s *server) register(r *http.Request) (any, error) {
@@ -121,9 +132,9 @@ func (s *server) register(r *http.Request) (any, error) {
 	if c.id = registeredPrefix + base64.RawURLEncoding.EncodeToString(encoded); len(c.id) > maxIDBytes {
 		return nil, &oidc.Error{ErrorType: errorRedirectURI, Description: "redirect_uris are too many or too long: keep them to about 1,400 characters in all"}
 	}
-	return map[string]any{
-		"client_id": c.id, "client_id_issued_at": time.Now().Unix(), "client_name": c.name(), "redirect_uris": c.Redirects,
-		"token_endpoint_auth_method": oidc.AuthMethodNone, "grant_types": grantTypes, "response_types": responseTypes,
+	return registration{
+		ID: c.id, IssuedAt: time.Now().Unix(), Name: c.name(), Redirects: c.Redirects,
+		AuthMethod: oidc.AuthMethodNone, GrantTypes: grantTypes, ResponseTypes: responseTypes,
 	}, nil
 }
 

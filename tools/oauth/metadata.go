@@ -77,23 +77,38 @@ func (s *server) resourceMetadata(r *http.Request) (any, error) {
 }
 
 // metadata is that of RFC 8414.
-func (s *server) metadata() map[string]any {
-	return map[string]any{
-		"issuer":                 s.issuer(),
-		"authorization_endpoint": s.url + web.AuthorizePath,
-		"token_endpoint":         s.url + tokenPath,
-		"revocation_endpoint":    s.url + revocationPath,
-		"registration_endpoint":  s.url + registrationPath,
+type metadata struct {
+	Issuer                string `json:"issuer"`
+	AuthorizationEndpoint string `json:"authorization_endpoint"`
+	TokenEndpoint         string `json:"token_endpoint"`
+	RevocationEndpoint    string `json:"revocation_endpoint"`
+	RegistrationEndpoint  string `json:"registration_endpoint"`
 
-		"scopes_supported":                               scopes,
-		"grant_types_supported":                          grantTypes,
-		"response_types_supported":                       responseTypes,
-		"response_modes_supported":                       []oidc.ResponseMode{oidc.ResponseModeQuery},
-		"code_challenge_methods_supported":               []oidc.CodeChallengeMethod{oidc.CodeChallengeMethodS256},
-		"token_endpoint_auth_methods_supported":          authMethods,
-		"revocation_endpoint_auth_methods_supported":     authMethods,
-		"client_id_metadata_document_supported":          !s.NoDocuments,
-		"authorization_response_iss_parameter_supported": !s.HideIssuerSupport,
+	Scopes           []string                   `json:"scopes_supported"`
+	GrantTypes       []oidc.GrantType           `json:"grant_types_supported"`
+	ResponseTypes    []oidc.ResponseType        `json:"response_types_supported"`
+	ResponseModes    []oidc.ResponseMode        `json:"response_modes_supported"`
+	ChallengeMethods []oidc.CodeChallengeMethod `json:"code_challenge_methods_supported"`
+	TokenAuth        []oidc.AuthMethod          `json:"token_endpoint_auth_methods_supported"`
+	RevocationAuth   []oidc.AuthMethod          `json:"revocation_endpoint_auth_methods_supported"`
+	ClientDocuments  bool                       `json:"client_id_metadata_document_supported"`
+	IssuerInResponse bool                       `json:"authorization_response_iss_parameter_supported"`
+
+	// Only the OpenID form has these.
+	Keys              string   `json:"jwks_uri,omitzero"`
+	SubjectTypes      []string `json:"subject_types_supported,omitzero"`
+	SigningAlgorithms []string `json:"id_token_signing_alg_values_supported,omitzero"`
+}
+
+func (s *server) metadata() metadata {
+	return metadata{
+		Issuer: s.issuer(), AuthorizationEndpoint: s.url + web.AuthorizePath, TokenEndpoint: s.url + tokenPath,
+		RevocationEndpoint: s.url + revocationPath, RegistrationEndpoint: s.url + registrationPath,
+		Scopes: scopes, GrantTypes: grantTypes, ResponseTypes: responseTypes,
+		ResponseModes:    []oidc.ResponseMode{oidc.ResponseModeQuery},
+		ChallengeMethods: []oidc.CodeChallengeMethod{oidc.CodeChallengeMethodS256},
+		TokenAuth:        authMethods, RevocationAuth: authMethods,
+		ClientDocuments: !s.NoDocuments, IssuerInResponse: !s.HideIssuerSupport,
 	}
 }
 
@@ -103,7 +118,7 @@ func (s *server) serverMetadata(*http.Request) (any, error) { return s.metadata(
 // path, so a server that is mounted under a path needs it. No ID token is issued.
 func (s *server) openIDMetadata(*http.Request) (any, error) {
 	m := s.metadata()
-	m["jwks_uri"], m["subject_types_supported"], m["id_token_signing_alg_values_supported"] = s.url+keysPath, []string{"public"}, []string{}
+	m.Keys, m.SubjectTypes, m.SigningAlgorithms = s.url+keysPath, []string{"public"}, []string{}
 	return m, nil
 }
 
