@@ -1,7 +1,6 @@
 package yamlfile
 
 import (
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -124,18 +123,6 @@ func (v Value) Int() int {
 	s, ok := v.scalar(want)
 	n, err := strconv.Atoi(s)
 	if ok && err != nil {
-		v.mustBe(want)
-		return 0
-	}
-	return n
-}
-
-// Float reads a finite number.
-func (v Value) Float() float64 {
-	const want = "a number such as 5 or 2.50"
-	s, ok := v.scalar(want)
-	n, err := strconv.ParseFloat(s, 64)
-	if ok && (err != nil || math.IsInf(n, 0) || math.IsNaN(n)) {
 		v.mustBe(want)
 		return 0
 	}

@@ -19,7 +19,6 @@ type sample struct {
 	Name, Mode string
 	On         bool
 	Count      int
-	Price      float64
 	Tags       []string
 	Limits     map[string]int
 	Until      time.Time
@@ -28,10 +27,10 @@ type sample struct {
 
 func read(text string) (s sample, err error) {
 	err = yamlfile.Read("f.yaml", []byte(text), func(root yamlfile.Value) {
-		f := root.Fields("name", "mode", "on", "count", "price", "tags", "limits", "until")
+		f := root.Fields("name", "mode", "on", "count", "tags", "limits", "until")
 		s = sample{
 			Name: f.Require("name").Text(), Mode: f.Get("mode").OneOf("fast", "careful"), On: f.Get("on").Bool(),
-			Count: f.Get("count").Int(), Price: f.Get("price").Float(), Tags: f.Get("tags").Texts(),
+			Count: f.Get("count").Int(), Tags: f.Get("tags").Texts(),
 			Until: f.Get("until").Deadline(), TagsLine: f.Get("tags").Line(), Limits: map[string]int{},
 		}
 		for _, e := range f.Get("limits").Entries() {
@@ -48,8 +47,8 @@ func utf16(t *testing.T, order unicode.Endianness, text string) string {
 }
 
 func TestAFileReadsTheSameHoweverItWasSaved(t *testing.T) {
-	const clean = "name: Zoë\nmode: fast\non: true\ncount: 10\nprice: 2.5\ntags: [007, no]\nlimits: {a: 1, b: 2}\n"
-	want := sample{"Zoë", "fast", true, 10, 2.5, []string{"007", "no"}, map[string]int{"a": 1, "b": 2}, time.Time{}, 6}
+	const clean = "name: Zoë\nmode: fast\non: true\ncount: 10\ntags: [007, no]\nlimits: {a: 1, b: 2}\n"
+	want := sample{"Zoë", "fast", true, 10, []string{"007", "no"}, map[string]int{"a": 1, "b": 2}, time.Time{}, 5}
 	crlf := strings.ReplaceAll(clean, "\n", "\r\n")
 	for name, text := range map[string]string{
 		"clean":            clean,
@@ -60,7 +59,7 @@ func TestAFileReadsTheSameHoweverItWasSaved(t *testing.T) {
 		"UTF-16BE":         utf16(t, unicode.BigEndian, clean),
 		"no last newline":  strings.TrimSpace(clean),
 		"empty document":   clean + "---\n# nothing more\n",
-		"other spellings":  strings.NewReplacer("fast", "FAST", "true", "Yes", "10", "010", "2.5", `"2.50"`).Replace(clean),
+		"other spellings":  strings.NewReplacer("fast", "FAST", "true", "Yes", "10", "010").Replace(clean),
 		"merge keys":       strings.Replace(clean, "{a: 1, b: 2}", "{<<: [&x {a: 1, b: 9}, {a: 8}, *x], b: 2}", 1),
 		"trailing spacing": strings.ReplaceAll(clean, "\n", " \t\n") + "\n\n",
 	} {
@@ -78,7 +77,7 @@ func TestEachMistakeIsNamedWithItsLine(t *testing.T) {
 		"name: [a]":                 "1: name must be text, not a list",
 		"name: a\nmdoe: fast":       `2: unknown key "mdoe"; did you mean "mode"?`,
 		"name: a\nMode: fast":       `2: unknown key "Mode"; did you mean "mode"?`,
-		"name: a\n\"\\e[2Jzzz\": 1": `2: unknown key "\x1b[2Jzzz"; use one of: name, mode, on, count, price, tags, limits, until`,
+		"name: a\n\"\\e[2Jzzz\": 1": `2: unknown key "\x1b[2Jzzz"; use one of: name, mode, on, count, tags, limits, until`,
 		"name: a\n\nname: b":        `3: the key "name" is already on line 1`,
 		"name: a\n[k]: b":           "2: a key must be plain text",
 		"name: a\n---\nname: b":     "2: a second document starts here; remove the --- line and keep one",
@@ -87,8 +86,6 @@ func TestEachMistakeIsNamedWithItsLine(t *testing.T) {
 		"name: a\non: maybe":        `2: on must be true or false, not "maybe"`,
 		"name: a\non:":              "2: on must be true or false, but is empty",
 		"name: a\ncount: 1.5":       `2: count must be a whole number, not "1.5"`,
-		"name: a\nprice: NaN":       `2: price must be a number such as 5 or 2.50, not "NaN"`,
-		"name: a\nprice: 2,5":       `2: price must be a number such as 5 or 2.50, not "2,5"`,
 		"name: a\ntags: x":          `2: tags must be a list such as [a, b], not "x"`,
 		"name: a\ntags:\n- x\n- {}": "4: each item of tags must be text, not a mapping",
 		"name: a\nuntil:":           "2: until must be a day such as 2027-06-30, but is empty",

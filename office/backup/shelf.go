@@ -22,8 +22,8 @@ import (
 )
 
 const (
-	// DefaultDir is where, within an office's folder, its own backups go.
-	DefaultDir = "backups"
+	// defaultDir is where, within an office's folder, its own backups go.
+	defaultDir = "backups"
 	// KeyFile is the identity for the backups before repairs, in an office that names no recipient.
 	KeyFile = KeysDir + "/backup.key"
 	// keptRepairs are counted apart, so that repairs cannot push scheduled backups out.
@@ -74,7 +74,7 @@ func (w *Worker) shelve(ctx context.Context, kind Kind) error {
 
 // shelf makes the folder for backups.
 func (w *Worker) shelf(plan policy.Backups) (string, error) {
-	dir := cmp.Or(plan.Dir, DefaultDir)
+	dir := cmp.Or(plan.Dir, defaultDir)
 	if !filepath.IsAbs(dir) {
 		dir = filepath.Join(w.Dir, dir)
 	}

@@ -11,8 +11,8 @@ import (
 	"github.com/officed/officed/perms"
 )
 
-// MaxMembers bounds a group.
-const MaxMembers = 50
+// maxMembers bounds a group.
+const maxMembers = 50
 
 var (
 	errNoMember = fault.New(fault.Forbidden, "only a chat's members write in it").Advise("Ask a member to add you, or start a chat of your own.")
@@ -101,8 +101,8 @@ func (c *Chat) admit(tx *session.Tx, names []string) (added []people.ID, err err
 		}
 		c.Members, added = append(c.Members, Member{Account: a.ID}), append(added, a.ID)
 	}
-	if len(c.Members) > MaxMembers {
-		return nil, fault.New(fault.Limit, "a group has at most %d members", MaxMembers)
+	if len(c.Members) > maxMembers {
+		return nil, fault.New(fault.Limit, "a group has at most %d members", maxMembers)
 	}
 	if len(added) > 0 {
 		c.add(tx, &Entry{Kind: Added, Author: tx.Me.ID, Names: added})

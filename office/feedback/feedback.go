@@ -13,8 +13,8 @@ import (
 	"github.com/officed/officed/office/session"
 )
 
-// MaxPerDay bounds what one account sends in a day.
-const MaxPerDay = 50
+// maxPerDay bounds what one account sends in a day.
+const maxPerDay = 50
 
 // ID identifies a piece of feedback. Ids sort by age.
 type ID string
@@ -45,8 +45,8 @@ func Send(tx *session.Tx, category Category, message string) (*Feedback, error) 
 	switch {
 	case strings.TrimSpace(message) == "":
 		return nil, fault.New(fault.Invalid, "message: it is blank")
-	case byDay.Count(tx, table.Key(string(f.From), f.Day)) >= MaxPerDay:
-		return nil, fault.New(fault.Limit, "an account sends at most %d pieces of feedback a day", MaxPerDay).Advise("Send it tomorrow.")
+	case byDay.Count(tx, table.Key(string(f.From), f.Day)) >= maxPerDay:
+		return nil, fault.New(fault.Limit, "an account sends at most %d pieces of feedback a day", maxPerDay).Advise("Send it tomorrow.")
 	}
 	notes.Put(tx.Store, f)
 	tx.Record("feedback.sent", "feedback:"+string(f.ID), struct {

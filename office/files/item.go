@@ -27,13 +27,13 @@ const (
 	MaxText = 262_144
 	// MaxSize is the most bytes in one revision.
 	MaxSize = 2 << 30
-	// MaxName is the most bytes in a name.
-	MaxName = 255
-	// MaxDepth is how deep folders nest.
-	MaxDepth = 32
-	// MaxTree is the most items in a folder, at any depth, that one call
+	// maxName is the most bytes in a name.
+	maxName = 255
+	// maxDepth is how deep folders nest.
+	maxDepth = 32
+	// maxTree is the most items in a folder, at any depth, that one call
 	// trashes or moves to another space.
-	MaxTree = 10_000
+	maxTree = 10_000
 )
 
 // ID identifies a file or a folder.

@@ -17,8 +17,8 @@ func checkName(name string) error {
 	switch {
 	case !utf8.ValidString(name):
 		rule = "must be valid UTF-8"
-	case name == "" || len(name) > MaxName:
-		return fault.New(fault.Invalid, "name: must have 1 to %d bytes", MaxName)
+	case name == "" || len(name) > maxName:
+		return fault.New(fault.Invalid, "name: must have 1 to %d bytes", maxName)
 	case strings.ContainsAny(name, `/\`):
 		return fault.New(fault.Invalid, "name: cannot hold a slash or a backslash").Advise("Create the folder, and give its id beside the name.")
 	case strings.ContainsFunc(name, isControl):

@@ -85,7 +85,7 @@ func newItem(v *session.View, kind Kind) *Item {
 	return &Item{ID: table.NewID[ID](), Kind: kind, Creator: v.MyID(), Created: v.Now()}
 }
 
-var errDepth = fault.New(fault.Limit, "folders nest at most %d deep", MaxDepth).Advise("Choose a place nearer the top.")
+var errDepth = fault.New(fault.Limit, "folders nest at most %d deep", maxDepth).Advise("Choose a place nearer the top.")
 
 // CreateFolder makes an empty folder.
 func CreateFolder(tx *session.Tx, name string, in Place) (*Item, error) {
@@ -94,7 +94,7 @@ func CreateFolder(tx *session.Tx, name string, in Place) (*Item, error) {
 	if err != nil {
 		return nil, err
 	}
-	if depth >= MaxDepth {
+	if depth >= maxDepth {
 		return nil, errDepth
 	}
 	it.written(tx.View)
@@ -139,7 +139,7 @@ func relocate(tx *session.Tx, it *Item, name string, to Place) (int, error) {
 		if held, height, err = within(tx.View, &was, rewrite); err != nil {
 			return 0, err
 		}
-		if depth+height > MaxDepth {
+		if depth+height > maxDepth {
 			return 0, errDepth
 		}
 	}
@@ -170,8 +170,8 @@ func within(v *session.View, root *Item, files bool) (held []*Item, height int, 
 				if files && !it.shown(v) {
 					return nil, 0, fault.New(fault.Conflict, "the folder also holds what was written for someone else").Advise("Do this to the items that you can see.")
 				}
-				if held = append(held, it); len(held) > MaxTree {
-					return nil, 0, fault.New(fault.Limit, "the folder holds more than %d items", MaxTree).Advise("Do this to what it holds, a part at a time.")
+				if held = append(held, it); len(held) > maxTree {
+					return nil, 0, fault.New(fault.Limit, "the folder holds more than %d items", maxTree).Advise("Do this to what it holds, a part at a time.")
 				}
 				if it.Kind == Folder {
 					next = append(next, it)

@@ -19,7 +19,7 @@ const (
 	shredTimer timers.Kind = "files.shred"
 	// A deletion releases shredAtOnce revisions itself, and leaves any others
 	// to timers, which release shredLater each.
-	shredAtOnce, shredLater = 2 * MaxTree, 100
+	shredAtOnce, shredLater = 2 * maxTree, 100
 )
 
 // Trash moves an item, with all that it holds, to the trash of its space. For

@@ -10,9 +10,9 @@ import (
 	"github.com/officed/officed/office/runs"
 )
 
-// MaxRecallBytes is the most that a run is given of the shared memory, and
+// maxRecallBytes is the most that a run is given of the shared memory, and
 // again of its agent's own.
-const MaxRecallBytes = 32 << 10
+const maxRecallBytes = 32 << 10
 
 // maxPassedOver is how many notes may be too large for the room that is left
 // before the search for smaller ones ends.
@@ -21,7 +21,7 @@ const maxPassedOver = 50
 // recall returns an owner's active notes as a run reads them, last changed
 // first and each whole, and how many did not fit.
 func recall(r ledger.Reader, owner people.ID) (told []string, leftOut int) {
-	room, passedOver := MaxRecallBytes, 0
+	room, passedOver := maxRecallBytes, 0
 	for _, n := range byChange.Scan(r, table.Under(table.Key(string(owner))).Backward()) {
 		if n.Bytes < room {
 			if note := fmt.Sprintf("## %q (memoryId %s)\n\n%s\n\n", n.Title, n.ID, runs.Quote(Content(r, n))); len(note) <= room {
@@ -36,7 +36,7 @@ func recall(r ledger.Reader, owner people.ID) (told []string, leftOut int) {
 	return told, shelves.Count(r, shelf(owner, Active)) - len(told)
 }
 
-// LeftOut counts an owner's active notes that do not fit in [MaxRecallBytes].
+// LeftOut counts an owner's active notes that do not fit in maxRecallBytes.
 func LeftOut(r ledger.Reader, owner people.ID) int {
 	_, n := recall(r, owner)
 	return n

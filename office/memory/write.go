@@ -14,8 +14,8 @@ import (
 	"github.com/officed/officed/perms"
 )
 
-// MaxAgentDrafts is the most drafts that one agent can have waiting.
-const MaxAgentDrafts = 500
+// maxAgentDrafts is the most drafts that one agent can have waiting.
+const maxAgentDrafts = 500
 
 // Edit is a change to a note's text. What is nil stays as it is.
 type Edit struct{ Title, Content, Source *string }
@@ -70,8 +70,8 @@ func Create(tx *session.Tx, owner people.ID, e Edit) (*Note, error) {
 }
 
 func create(tx *session.Tx, n *Note, markdown string) error {
-	if me := tx.MyID(); tx.IsAgent() && shelves.Count(tx, draftsBy(me, me), draftsBy(me, Shared)) >= MaxAgentDrafts {
-		return fault.New(fault.Limit, "an agent can have at most %d drafts of memory waiting", MaxAgentDrafts).
+	if me := tx.MyID(); tx.IsAgent() && shelves.Count(tx, draftsBy(me, me), draftsBy(me, Shared)) >= maxAgentDrafts {
+		return fault.New(fault.Limit, "an agent can have at most %d drafts of memory waiting", maxAgentDrafts).
 			Advise("Edit one of your drafts, or ask an admin to review them.")
 	}
 	n.ID, n.Status = table.NewID[ID](), Draft

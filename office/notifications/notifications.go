@@ -19,9 +19,9 @@ import (
 	"github.com/officed/officed/office/session"
 )
 
-// MaxKept bounds the notifications of one account. Past it the oldest read one
+// maxKept bounds the notifications of one account. Past it the oldest read one
 // goes, or else the oldest unread one.
-const MaxKept = 10_000
+const maxKept = 10_000
 
 // ID identifies a notification.
 type ID string
@@ -67,7 +67,7 @@ type Status struct {
 	Position uint64 `json:"position"`
 	Unread   int    `json:"unread"`
 	Kept     int    `json:"kept"`
-	// Dropped counts those that went unread to stay within [MaxKept].
+	// Dropped counts those that went unread to stay within maxKept.
 	Dropped int `json:"dropped,omitzero"`
 }
 
@@ -126,7 +126,7 @@ func Notify(tx *session.Tx, w runs.Wake) {
 }
 
 func (s *Status) makeRoom(tx *session.Tx) {
-	if s.Kept < MaxKept {
+	if s.Kept < maxKept {
 		return
 	}
 	state := Read

@@ -15,8 +15,8 @@ import (
 	"github.com/officed/officed/office/session"
 )
 
-// MaxPendingByAgent is the most proposals that one agent can have waiting.
-const MaxPendingByAgent = 50
+// maxPendingByAgent is the most proposals that one agent can have waiting.
+const maxPendingByAgent = 50
 
 // Desk files, merges and closes proposals.
 type Desk struct {
@@ -49,8 +49,8 @@ func (d *Desk) OnDecided(fn func(*session.Tx, *Proposal) error) { d.decided = ap
 // Propose validates a change and files it in the actor's name. The branch
 // follows within moments; [Desk.Settle] waits for it.
 func (d *Desk) Propose(tx *session.Tx, c Change, reason string) (*Proposal, error) {
-	if tx.IsAgent() && pendingBy.Count(tx, table.Key(string(tx.Me.ID))) >= MaxPendingByAgent {
-		return nil, fault.New(fault.Limit, "an agent can have at most %d proposals waiting", MaxPendingByAgent)
+	if tx.IsAgent() && pendingBy.Count(tx, table.Key(string(tx.Me.ID))) >= maxPendingByAgent {
+		return nil, fault.New(fault.Limit, "an agent can have at most %d proposals waiting", maxPendingByAgent)
 	}
 	dr, pl, err := prepare(tx.View, c)
 	if err != nil {

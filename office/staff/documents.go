@@ -77,7 +77,7 @@ func (e Employee) Text(d *Document) string {
 
 // CharterOf returns the charter that is in force for an agent.
 func CharterOf(r ledger.Reader, a session.Agent) string {
-	return Of(a).Text(Latest(r, a.Account.ID, Charter))
+	return employeeOf(a).Text(Latest(r, a.Account.ID, Charter))
 }
 
 // WriteDocument stores a new version, unless the content is that of the latest.

@@ -11,8 +11,8 @@ import (
 	"github.com/officed/officed/office/session"
 )
 
-// MaxDrafts is the most drafts that an office holds.
-const MaxDrafts = 500
+// maxDrafts is the most drafts that an office holds.
+const maxDrafts = 500
 
 // Draft is an agent that is being prepared. It has no account, and never runs.
 type Draft struct {
@@ -40,7 +40,7 @@ func (d *Draft) employee(v *session.View) Employee {
 	a.Slug, a.Name, a.Department, a.Manager = h.Slug, h.Name, h.Department, h.Manager
 	a.Runtime, a.Model, a.Autonomy = cmp.Or(h.Runtime, a.Runtime), cmp.Or(h.Model, a.Model), cmp.Or(h.Autonomy, a.Autonomy)
 	a.Budget = *cmp.Or(h.Budget, &a.Budget)
-	e := Employee{d.ID, &a, Drafted, d}
+	e := Employee{d.ID, &a, drafted, d}
 	if d.Proposal != "" {
 		e.Status = Provisioning
 	}
@@ -49,8 +49,8 @@ func (d *Draft) employee(v *session.View) Employee {
 
 // NewDraft stores a hire that the actor could propose now.
 func NewDraft(tx *session.Tx, h proposals.Hire) (Employee, error) {
-	if len(table.All(draftsBySlug.Keys(tx, table.Under("")))) >= MaxDrafts {
-		return Employee{}, fault.New(fault.Limit, "an office holds at most %d drafts of agents", MaxDrafts).Advise("Provision or discard some.")
+	if len(table.All(draftsBySlug.Keys(tx, table.Under("")))) >= maxDrafts {
+		return Employee{}, fault.New(fault.Limit, "an office holds at most %d drafts of agents", maxDrafts).Advise("Provision or discard some.")
 	}
 	if tx.Me != nil {
 		h.Manager = cmp.Or(h.Manager, tx.Me.Handle)

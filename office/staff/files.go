@@ -18,9 +18,9 @@ import (
 
 // The bounds of one agent's custom files.
 const (
-	MaxFiles = 200
-	// MaxSkillBytes bounds those that are skills, which every run is told.
-	MaxSkillBytes = 128 << 10
+	maxFiles = 200
+	// maxSkillBytes bounds those that are skills, which every run is told.
+	maxSkillBytes = 128 << 10
 )
 
 // File is a custom file of one agent, without its content.
@@ -123,10 +123,10 @@ func (f *File) fits(r ledger.Reader) error {
 		count++
 	}
 	switch {
-	case count > MaxFiles:
-		return fault.New(fault.Limit, "an agent has at most %d custom files", MaxFiles).Advise("Remove some in its settings.")
-	case skill != "" && skillBytes > MaxSkillBytes:
-		return fault.New(fault.Limit, "an agent's custom skills hold at most %d KiB together, as every run reads them", MaxSkillBytes>>10).
+	case count > maxFiles:
+		return fault.New(fault.Limit, "an agent has at most %d custom files", maxFiles).Advise("Remove some in its settings.")
+	case skill != "" && skillBytes > maxSkillBytes:
+		return fault.New(fault.Limit, "an agent's custom skills hold at most %d KiB together, as every run reads them", maxSkillBytes>>10).
 			Advise("Move details to files such as skills/%s/reference.md, which the agent reads when it needs them.", skill)
 	}
 	return nil

@@ -24,7 +24,7 @@ type Page struct {
 // Handbook returns an agent's documents, the skills that it has, and then its
 // other custom files. The files of a skill that was taken away are left out.
 func Handbook(v *session.View, a session.Agent) (pages []Page) {
-	e := Of(a)
+	e := employeeOf(a)
 	for _, kind := range Kinds() {
 		if content := e.Text(Latest(v, e.ID, kind)); content != "" {
 			pages = append(pages, Page{"documents/" + string(kind) + ".md", headings[kind], func() string { return content }})

@@ -20,7 +20,7 @@ import (
 
 // The statuses of an employee that is not in the policy yet.
 const (
-	Drafted      session.Status = "draft"
+	drafted      session.Status = "draft"
 	Provisioning session.Status = "provisioning"
 )
 
@@ -34,8 +34,8 @@ type Employee struct {
 	Draft *Draft
 }
 
-// Of returns an agent as an employee.
-func Of(a session.Agent) Employee {
+// employeeOf returns an agent as an employee.
+func employeeOf(a session.Agent) Employee {
 	return Employee{ID: a.Account.ID, Agent: a.Agent, Status: a.Status()}
 }
 
@@ -43,7 +43,7 @@ func Of(a session.Agent) Employee {
 func Find(v *session.View, name string) (Employee, error) {
 	name = strings.ToLower(strings.TrimSpace(name))
 	if a, ok := v.Agent(name); ok {
-		return Of(a), nil
+		return employeeOf(a), nil
 	}
 	d, ok := drafts.Get(v, people.ID(name))
 	if !ok {
@@ -84,7 +84,7 @@ func List(v *session.View, p perms.Permission, after string) iter.Seq2[string, E
 		}
 		agents, _ := v.Agents(p)
 		for slug, a := range v.ScanAgents(agents)(from) {
-			if !yield(amongAgents+slug, Of(a)) {
+			if !yield(amongAgents+slug, employeeOf(a)) {
 				return
 			}
 		}

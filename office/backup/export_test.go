@@ -1,0 +1,3 @@
+package backup
+
+const DefaultDir = defaultDir

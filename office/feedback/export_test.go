@@ -1,0 +1,3 @@
+package feedback
+
+const MaxPerDay = maxPerDay

@@ -1,0 +1,5 @@
+package files
+
+const MaxDepth = maxDepth
+
+const MaxTree = maxTree

@@ -1,0 +1,5 @@
+package memory
+
+const MaxAgentDrafts = maxAgentDrafts
+
+const MaxRecallBytes = maxRecallBytes

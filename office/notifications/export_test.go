@@ -1,0 +1,3 @@
+package notifications
+
+const MaxKept = maxKept

@@ -1,0 +1,3 @@
+package proposals
+
+const MaxPendingByAgent = maxPendingByAgent

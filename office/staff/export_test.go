@@ -1,0 +1,3 @@
+package staff
+
+const MaxFiles = maxFiles
