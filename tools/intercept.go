@@ -12,10 +12,11 @@ import (
 )
 
 // Interceptor wraps the first step of each write and effect of a table, inside
-// its transaction. It does one of three things:
+// its transaction. It does one of four things:
 //
 //   - calls [Step.Next] to carry the call out;
 //   - calls [Step.Replay] to answer with an earlier result;
+//   - calls [Step.Postpone] to have an upload wait for approval;
 //   - returns an error. Its own writes are then undone, unless the code is
 //     [ApprovalRequired] and Next has not succeeded.
 type Interceptor[T Session] func(T, *Step[T]) error
@@ -42,8 +43,10 @@ type Step[T Session] struct {
 	refusal error // as the check gave it
 	found   bool
 	ran     bool
-	act     Act[T, any]
-	finally []func(T, jsontext.Value, error) error
+	// postponed means that the last step keeps its writes if it asks for approval.
+	postponed bool
+	act       Act[T, any]
+	finally   []func(T, jsontext.Value, error) error
 }
 
 // Input returns the decoded input, an *In.
@@ -120,6 +123,24 @@ func (s *Step[T]) ReplayIf(result jsontext.Value, check func() error) error {
 			return nil, err
 		}
 		return func(T) (any, error) { return s.recall(result) }, nil
+	}
+	return nil
+}
+
+// Postpone takes the place of an effect that cannot be stored for approval until
+// its upload has been read. receive runs outside any transaction. ask then runs
+// in that of the call's entry, and returns the call's error: if its code is
+// [ApprovalRequired], what ask wrote is kept.
+func (s *Step[T]) Postpone(receive func(context.Context) error, ask func(T) error) error {
+	if s.Info.Kind != KindEffect {
+		return errors.New("an interceptor called Postpone on a write")
+	}
+	s.ran, s.postponed = true, true
+	s.act = func(ctx context.Context) (Finish[T, any], error) {
+		if err := receive(ctx); err != nil {
+			return nil, err
+		}
+		return func(session T) (any, error) { return nil, ask(session) }, nil
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -122,8 +123,15 @@ func (e *engine[V, T]) lastStep(tx *ledger.Tx, s *Step[T], last Finish[T, any], 
 		return err
 	}
 	if last != nil {
-		err := try(tx, func() error { return s.call.setResult(last(session)) })
-		if failed := e.explainEffect(s.call, err); *f == nil {
+		var deferred error
+		err := try(tx, func() error {
+			err := s.call.setResult(last(session))
+			if s.postponed && fault.Is(err, ApprovalRequired) {
+				deferred, err = err, nil
+			}
+			return err
+		})
+		if failed := e.explainEffect(s.call, cmp.Or(err, deferred)); *f == nil {
 			*f = failed
 		}
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/officed/officed/internal/table"
 	"github.com/officed/officed/ledger"
+	"github.com/officed/officed/office/files"
 	"github.com/officed/officed/office/people"
 	"github.com/officed/officed/office/session"
 	"github.com/officed/officed/perms"
@@ -74,6 +75,9 @@ type Approval struct {
 	Status  Status `json:"status"`
 	// Fingerprint is equal for requests that ask the same.
 	Fingerprint string `json:"fingerprint"`
+	// Upload is the content that came with a [ToolCall]. Any end but approval
+	// unparks it; after approval, whoever carries the call out does.
+	Upload files.UploadID `json:"upload,omitzero"`
 
 	// FiledBy is the agent, or a person who asked for it.
 	FiledBy people.ID      `json:"filed_by"`

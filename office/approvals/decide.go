@@ -8,6 +8,7 @@ import (
 
 	"github.com/officed/officed/internal/fault"
 	"github.com/officed/officed/internal/table"
+	"github.com/officed/officed/office/files"
 	"github.com/officed/officed/office/internal/timers"
 	"github.com/officed/officed/office/people"
 	"github.com/officed/officed/office/policy"
@@ -155,6 +156,9 @@ func (q *Queue) expire(tx *session.Tx, id string) error {
 
 func closeAs(tx *session.Tx, a *Approval, status Status, action string) {
 	a.Status, a.Closed = status, tx.Now()
+	if status != Approved && a.Upload != "" {
+		files.Unpark(tx, a.Upload)
+	}
 	save(tx, a)
 	timers.Clear(tx, expiryTimer, string(a.ID))
 	tx.Record(action, a.Target(), a.facts(tx))

@@ -11,6 +11,7 @@ import (
 
 	"github.com/officed/officed/internal/fault"
 	"github.com/officed/officed/internal/table"
+	"github.com/officed/officed/office/files"
 	"github.com/officed/officed/office/internal/timers"
 	"github.com/officed/officed/office/people"
 	"github.com/officed/officed/office/runs"
@@ -94,6 +95,22 @@ func (q *Queue) File(tx *session.Tx, req Request, lifetime time.Duration) (*Appr
 		step(tx, a)
 	}
 	return a, nil
+}
+
+// Enclose parks an upload with its pending request. A request that was joined
+// has the same content already, and the upload is given up.
+func Enclose(tx *session.Tx, a *Approval, u *files.Upload) error {
+	id, err := u.Park(tx)
+	switch {
+	case err != nil:
+		return err
+	case a.Upload != "":
+		files.Unpark(tx, id)
+	default:
+		a.Upload = id
+		save(tx, a)
+	}
+	return nil
 }
 
 // join makes the people behind a repeated request count as having set the

@@ -11,6 +11,7 @@ import (
 
 	"github.com/officed/officed/internal/fault"
 	"github.com/officed/officed/office/approvals"
+	"github.com/officed/officed/office/files"
 	"github.com/officed/officed/office/notifications"
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/office/session"
@@ -60,6 +61,9 @@ type Call struct {
 	Outside bool               `json:"outside,omitzero"`
 	Pins    []session.Pin      `json:"pins,omitempty"`
 	Lacks   []perms.Permission `json:"lacks,omitempty"`
+	// Upload describes the content, if the call came with a stream.
+	Upload   *files.Summary `json:"upload,omitzero"`
+	received *files.Upload
 }
 
 // CallOf returns the call that an approval holds.
@@ -99,7 +103,11 @@ func (s *Calls) Ask(tx *session.Tx, c Call, title string, expires time.Time) (*a
 	if !expires.IsZero() {
 		lifetime = min(lifetime, expires.Sub(tx.Now()))
 	}
-	return s.queue.File(tx, approvals.Request{
+	a, err := s.queue.File(tx, approvals.Request{
 		Kind: approvals.ToolCall, Agent: tx.Me.ID, Thread: tx.Thread, Title: c.title(title), Details: details, Payload: payload,
 	}, lifetime)
+	if err != nil || c.received == nil {
+		return a, err
+	}
+	return a, approvals.Enclose(tx, a, c.received)
 }

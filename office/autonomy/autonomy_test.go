@@ -212,15 +212,6 @@ func TestACallThatWouldFailIsRefusedNotFiled(t *testing.T) {
 	assert.Empty(t, w.Entries("approval"))
 }
 
-func TestAStreamCannotWaitForApproval(t *testing.T) {
-	w := newWorld(t, policy.Supervised)
-	caller, err := kit.Authority{Office: w.Office.Office}.Authenticate(t.Context(), "agent", w.Token(credentials.Agent, "ext"))
-	require.NoError(t, err)
-	_, err = w.Gate.Upload(t.Context(), caller, tools.ViaAPI, "agent", "files_upload", []byte(`{"target":{"name":"a"}}`), strings.NewReader("x"), 1)
-	assert.True(t, fault.Is(err, fault.Forbidden), "%v", err)
-	assert.Empty(t, w.Entries("approval"))
-}
-
 func TestDetailsShowTheWholeCallToThoseWhoMayReadIt(t *testing.T) {
 	w := newWorld(t, policy.Balanced)
 	w.ask("ship", args{"outside": true, "lacking": true, "note": "pay \u202e100\r\n- outside: false"})

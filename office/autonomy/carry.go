@@ -3,12 +3,14 @@ package autonomy
 import (
 	"context"
 	"fmt"
+	"io"
 	"sync"
 	"time"
 
 	"github.com/officed/officed/internal/table"
 	"github.com/officed/officed/internal/text"
 	"github.com/officed/officed/office/approvals"
+	"github.com/officed/officed/office/files"
 	"github.com/officed/officed/office/operations"
 	"github.com/officed/officed/office/people"
 	"github.com/officed/officed/office/session"
@@ -28,6 +30,9 @@ type Approved struct {
 	Agent    *people.Account
 	// Via is the interface through which it came.
 	Via string
+	// Content and Length are the stream of a call that has an Upload.
+	Content io.Reader
+	Length  int64
 }
 
 // Gate makes approved calls as their agents. It keeps each one's outcome with
@@ -46,6 +51,7 @@ type Calls struct {
 	store   *session.Store
 	queue   *approvals.Queue
 	journal *operations.Journal
+	files   *files.Keeper
 	gate    Gate
 	// busy holds the ids of the approvals that a goroutine is carrying out.
 	busy sync.Map
@@ -55,8 +61,8 @@ type Calls struct {
 var owed = table.New("autonomy.owed", func(id *approvals.ID) approvals.ID { return *id })
 
 // New returns the stored calls of an office.
-func New(store *session.Store, queue *approvals.Queue, journal *operations.Journal) *Calls {
-	s := &Calls{store: store, queue: queue, journal: journal}
+func New(store *session.Store, queue *approvals.Queue, journal *operations.Journal, keeper *files.Keeper) *Calls {
+	s := &Calls{store: store, queue: queue, journal: journal, files: keeper}
 	queue.Handle(approvals.ToolCall, s.approved)
 	queue.Handle(PermissionKind, permitted)
 	return s
@@ -139,16 +145,18 @@ func (s *Calls) pursue(ctx context.Context, id approvals.ID) {
 
 func (s *Calls) carryOut(ctx context.Context, id approvals.ID) error {
 	var call Approved
+	var source files.Source
 	err := s.store.View(ctx, func(v *session.View) (err error) {
 		if a, ok := approvals.Get(v, id); ok && owed.Has(v, id) {
 			call, err = load(v, a)
+			source = s.files.Source(v, a.Upload)
 		}
 		return err
 	})
 	if err != nil || call.Approval == nil {
 		return err
 	}
-	failure := s.gate.Call(ctx, call)
+	failure := s.call(ctx, call, source)
 	if err := ctx.Err(); err != nil {
 		return err // The next start finds the outcome, or makes the call.
 	}
@@ -160,10 +168,18 @@ func (s *Calls) settle(tx *session.Tx, a *approvals.Approval, failure error) err
 	if !owed.Has(tx, a.ID) {
 		return nil
 	}
-	owed.Delete(tx.Store, a.ID)
+	forget(tx, a.ID)
 	outcome, err := s.conclude(tx, a, failure)
 	if err != nil {
 		return err
 	}
 	return s.queue.Report(tx, a, outcome)
+}
+
+// forget takes an effect off the list of those owed, and lets go of its upload.
+func forget(tx *session.Tx, id approvals.ID) {
+	owed.Delete(tx.Store, id)
+	if a, ok := approvals.Get(tx, id); ok && a.Upload != "" {
+		files.Unpark(tx, a.Upload)
+	}
 }

@@ -48,6 +48,9 @@ func (c Call) describe(v *session.View) (string, error) {
 		fmt.Fprintf(&text, "- %s: %s\n", line(pin.What), line(pin.Version))
 	}
 	err := describeInput(&text, c.Arguments)
+	if c.Upload != nil {
+		describeUpload(&text, c.Upload)
+	}
 	return strings.TrimSuffix(text.String(), "\n"), err
 }
 
@@ -72,11 +75,15 @@ func value(raw jsontext.Value) string {
 	if json.Unmarshal(raw, &s) != nil || !strings.Contains(s, "\n") {
 		return " " + line(string(raw))
 	}
+	return "\n" + quote(s)
+}
+
+func quote(s string) string {
 	lines := strings.Split(s, "\n")
 	for i := range lines {
 		lines[i] = line(strings.TrimSuffix(lines[i], "\r"))
 	}
-	return "\n" + runs.Quote(strings.Join(lines, "\n"))
+	return runs.Quote(strings.Join(lines, "\n"))
 }
 
 // line spells out each character that would hide, reorder or break a line of text.

@@ -13,7 +13,7 @@ func Erase(j *erasure.Job) error {
 	return erasure.Remove(j, owed, &j.Counts.Other, func(_ *session.View, id *approvals.ID) bool {
 		return approvals.RequestMarked(j, *id)
 	}, func(tx *session.Tx, id *approvals.ID) error {
-		owed.Delete(tx.Store, *id)
+		forget(tx, *id)
 		operations.Conclude(tx, *id, nil)
 		return nil
 	})

@@ -33,7 +33,7 @@ type content struct {
 	// Size is what counts against the allowance: for an upload that is under
 	// way, what it has reserved.
 	Size int64 `json:"size"`
-	// Refs counts revisions and attachments, or else the upload under way.
+	// Refs counts revisions and attachments, and the upload that is under way or parked.
 	Refs int `json:"refs"`
 	// Inline is set while the bytes are in the store.
 	Inline bool          `json:"inline,omitzero"`

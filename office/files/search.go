@@ -46,12 +46,7 @@ func nameWords(name string) []string {
 // textWords returns what [wordsSpace] holds for content that starts with head,
 // or nil if that is not text.
 func textWords(head string) (list []byte) {
-	for end := maxSearched; len(head) > maxSearched; end-- {
-		if end == 0 || utf8.RuneStart(head[end]) {
-			head = head[:end]
-		}
-	}
-	if !utf8.ValidString(head) || strings.ContainsRune(head, 0) {
+	if head = searched(head); !isText(head) {
 		return nil
 	}
 	seen := map[string]bool{}
@@ -179,3 +174,15 @@ func (s *search) rarest() (best byte) {
 	}
 	return best
 }
+
+// searched cuts content to what search looks at, at a character.
+func searched(head string) string {
+	for end := maxSearched; len(head) > maxSearched; end-- {
+		if end == 0 || utf8.RuneStart(head[end]) {
+			head = head[:end]
+		}
+	}
+	return head
+}
+
+func isText(s string) bool { return utf8.ValidString(s) && !strings.ContainsRune(s, 0) }

@@ -55,21 +55,43 @@ type Upload struct {
 	renewed        time.Time
 	blob           ledger.BlobID
 	words          []byte
+	// sum is nil if nobody needs the content's SHA-256.
+	sum hash.Hash
+	// head is what search looks at, and a byte more, so that it can be cut at a character.
+	head []byte
+	// parked means that the content arrived with an earlier call.
+	parked bool
 }
 
 // Begin refuses an upload that could not succeed, and reserves its declared
 // length from the allowance. It touches nothing but the transaction.
 func (k *Keeper) Begin(tx *session.Tx, to Destination, s Stream) (*Upload, error) {
+	if _, _, err := to.prepare(tx, octets); err != nil {
+		return nil, err
+	}
+	if p, ok := s.Content.(Parked); ok {
+		tx.Redoable()
+		return &Upload{keeper: k, id: p.ID, to: to, parked: true}, nil
+	}
+	u, err := k.Stage(tx, s)
+	if err != nil {
+		return nil, err
+	}
+	if u.to = to; s.SHA256 == "" {
+		u.sum = nil
+	}
+	return u, nil
+}
+
+// Stage is Begin for content that goes to no file yet. Its last step is [Upload.Park].
+func (k *Keeper) Stage(tx *session.Tx, s Stream) (*Upload, error) {
 	if sum, err := hex.DecodeString(s.SHA256); s.SHA256 != "" && (err != nil || len(sum) != sha256.Size) {
 		return nil, fault.New(fault.Invalid, "sha256: must be 64 hexadecimal digits")
 	}
 	if s.Length > MaxSize {
 		return nil, errTooLarge
 	}
-	if _, _, err := to.prepare(tx, octets); err != nil {
-		return nil, err
-	}
-	u := &Upload{keeper: k, id: table.NewID[UploadID](), to: to, stream: s, reserved: max(s.Length, 0), renewed: time.Now()}
+	u := &Upload{keeper: k, id: table.NewID[UploadID](), stream: s, sum: sha256.New(), reserved: max(s.Length, 0), renewed: time.Now()}
 	if err := charge(tx, u.reserved); err != nil {
 		return nil, err
 	}
@@ -83,16 +105,16 @@ const octets = "application/octet-stream"
 
 // Receive makes the stream durable, in constant memory.
 func (u *Upload) Receive(ctx context.Context) error {
-	m := &meter{Upload: u, ctx: ctx, name: blobHash(u.id)}
-	if u.stream.SHA256 != "" {
-		m.sum = sha256.New()
+	if u.parked {
+		return nil
 	}
+	m := &meter{Upload: u, ctx: ctx, name: blobHash(u.id)}
 	err := u.keeper.putBlob(ctx, u.id, m, &u.blob)
 	if err == nil {
 		u.words = textWords(string(m.head))
 		return nil
 	}
-	u.drop()
+	u.Drop()
 	if _, meant := errors.AsType[*fault.Error](err); meant {
 		return err
 	}
@@ -103,8 +125,8 @@ func (u *Upload) Receive(ctx context.Context) error {
 // Commit makes the content a revision, if all that Begin checked still holds.
 func (u *Upload) Commit(tx *session.Tx) (_ *Item, err error) {
 	defer func() {
-		if err != nil {
-			go u.drop() // not in tx, which the failure undoes
+		if err != nil && !u.parked {
+			go u.Drop() // not in tx, which the failure undoes
 		}
 	}()
 	c, ok := held(tx, u.id)
@@ -122,15 +144,24 @@ func (u *Upload) Commit(tx *session.Tx) (_ *Item, err error) {
 	}
 	next.Content, next.Size = c.ID, c.Size
 	c.Author, c.File, c.Version = next.Author, it.ID, next.Version
+	if u.parked {
+		c.Refs++
+	} else {
+		u.settle(tx)
+	}
 	contents.Put(tx.Store, c)
-	keepWords(tx, c.ID, u.words)
-	timers.Clear(tx, leaseTimer, string(u.id))
 	advance(tx, it, next)
 	return it, nil
 }
 
-// drop abandons the upload now. If that fails, the end of its lease does it.
-func (u *Upload) drop() {
+// settle ends the lease of content that has arrived, and has search find it.
+func (u *Upload) settle(tx *session.Tx) {
+	keepWords(tx, u.id, u.words)
+	timers.Clear(tx, leaseTimer, string(u.id))
+}
+
+// Drop abandons the upload now. If that fails, the end of its lease does it.
+func (u *Upload) Drop() {
 	_ = u.keeper.keep(context.Background(), func(tx *session.Tx) error {
 		if abandon(tx, u.id); u.blob != "" {
 			discard(tx, u.id, u.blob)
@@ -149,10 +180,8 @@ func abandon(tx *session.Tx, id UploadID) {
 // record names the blob.
 type meter struct {
 	*Upload
-	ctx       context.Context
-	name, sum hash.Hash
-	// head is what search looks at, and a byte more, so that it can be cut at a character.
-	head []byte
+	ctx  context.Context
+	name hash.Hash
 }
 
 func (m *meter) Read(p []byte) (int, error) {
@@ -186,7 +215,7 @@ func (m *meter) check(ended bool, readErr error) error {
 		return errTooLarge
 	case declared >= 0 && (m.size > declared || ended && m.size < declared):
 		return fault.New(fault.Invalid, "the content does not have the %d bytes that were declared", declared)
-	case ended && m.sum != nil && !strings.EqualFold(hex.EncodeToString(m.sum.Sum(nil)), m.stream.SHA256):
+	case ended && m.stream.SHA256 != "" && !strings.EqualFold(hex.EncodeToString(m.sum.Sum(nil)), m.stream.SHA256):
 		return fault.New(fault.Invalid, "sha256: it is not that of the content that arrived")
 	}
 	return nil

@@ -2,6 +2,7 @@ package operations
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/rand"
 	"crypto/sha256"
 	"errors"
@@ -49,10 +50,7 @@ func New(box *secrets.Box, clock *timers.Clock) *Journal {
 
 // Result returns the result of an operation that is [Done].
 func (j *Journal) Result(op *Operation) (jsontext.Value, error) {
-	if op.Approval != "" {
-		return j.box.Open("result/"+key(storedCalls, ID(op.Approval)), op.Sealed)
-	}
-	return j.box.Open("result/"+op.key(), op.Sealed)
+	return j.box.Open("result/"+op.progressKey(), op.Sealed)
 }
 
 // Request is a write as its caller sent it.
@@ -83,7 +81,7 @@ type Attempt struct {
 	journal *Journal
 	op      *Operation // nil for a write that is not to be remembered
 	until   time.Time
-	// replayed is the operation whose result Replay is.
+	// replayed is the operation whose result Replay is, or that waits for approval.
 	replayed *Operation
 	stream   *stream
 }
@@ -106,11 +104,19 @@ func (j *Journal) Begin(tx *session.Tx, req Request) (*Attempt, error) {
 		}
 		a.op = &Operation{Account: req.Account, ID: req.ID, Tool: req.Tool, Created: tx.Now(), Digest: j.box.Seal(name, digest)}
 	}
-	if !req.Expires.IsZero() && (!req.Expires.After(tx.Now()) || req.Expires.UTC().Year() > maxYear) {
-		return nil, fault.New(fault.Invalid, "expiresAt: must be in the future, and no later than the year %d; the request has expired or is misdated", maxYear).
-			Advise("Send a new request, with a new operation id and a later expiry.").Because("expired")
+	if err := CheckExpiry(tx, req.Expires); err != nil {
+		return nil, err
 	}
 	return a, nil
+}
+
+// CheckExpiry refuses a request whose time is up. The zero time is never.
+func CheckExpiry(tx *session.Tx, expires time.Time) error {
+	if !expires.IsZero() && (!expires.After(tx.Now()) || expires.UTC().Year() > maxYear) {
+		return fault.New(fault.Invalid, "expiresAt: must be in the future, and no later than the year %d; the request has expired or is misdated", maxYear).
+			Advise("Send a new request, with a new operation id and a later expiry.").Because("expired")
+	}
+	return nil
 }
 
 // Resume returns an attempt at a stored call that was approved.
@@ -134,6 +140,7 @@ func (a *Attempt) recall(tx *session.Tx, op *Operation) (err error) {
 		a.Replay, err = a.journal.Result(op)
 		return err
 	case op.Status == Waiting:
+		a.replayed = op
 		return Awaits(op.Approval)
 	case op.Failure != nil:
 		return op.Failure
@@ -154,18 +161,23 @@ func Awaits(id approvals.ID) error {
 }
 
 // Await notes that a stored call, which came through an interface, stands for the write.
-func (a *Attempt) Await(tx *session.Tx, id approvals.ID, tool, via string) {
+func (a *Attempt) Await(tx *session.Tx, id approvals.ID, tool, via string) error {
+	if err := a.stillClaimed(tx); err != nil {
+		return err
+	}
 	stored, ok := operations.Get(tx, key(storedCalls, ID(id)))
 	if !ok {
 		stored = &Operation{Account: storedCalls, ID: ID(id), Tool: tool, Via: via, Created: tx.Now(), Progress: Progress{Status: Waiting}}
 	}
+	stored.Stream = cmp.Or(stored.Stream, a.fingerprint(stored))
 	if a.op != nil {
-		a.op.Approval = id
+		a.op.Approval, a.op.Progress = id, Progress{}
 		// Its stored call changes for as long as the approval may wait.
 		save(tx, a.op, latest(a.until, tx.Now().Add(approvals.DefaultLifetime+Retention)))
 		a.until = a.op.Keep
 	}
 	save(tx, stored, a.until)
+	return nil
 }
 
 func latest(a, b time.Time) time.Time {
@@ -178,9 +190,23 @@ func latest(a, b time.Time) time.Time {
 // Claim notes that an effect has begun. Only the latest attempt can end it.
 func (a *Attempt) Claim(tx *session.Tx, redoable bool) {
 	if a.op != nil {
-		a.op.Progress = Progress{Status: Running, Claim: claim{tx.Replicas().Self(), rand.Text(), tx.Now(), redoable}}
+		a.op.Progress = Progress{Status: Running, Stream: a.op.Stream, Claim: claim{tx.Replicas().Self(), rand.Text(), tx.Now(), redoable}}
 		save(tx, a.op, a.until)
 	}
+}
+
+// stillClaimed returns an error if a later attempt has taken the operation over.
+func (a *Attempt) stillClaimed(tx *session.Tx) error {
+	op := a.op
+	if op == nil || op.Claim.Attempt == "" {
+		return nil
+	}
+	now, ok := operations.Get(tx, op.key())
+	if !ok || now.Claim.Attempt != op.Claim.Attempt {
+		return errOvertaken
+	}
+	op.Digest, op.Stream = now.Digest, now.Stream // which a rotation of the key may have sealed anew
+	return nil
 }
 
 // End notes the result or the failure of the write, in the transaction that
@@ -190,15 +216,11 @@ func (a *Attempt) End(tx *session.Tx, result jsontext.Value, secret bool, failur
 	if op == nil {
 		return nil
 	}
-	if op.Claim.Attempt != "" {
-		now, ok := operations.Get(tx, op.key())
-		if !ok || now.Claim.Attempt != op.Claim.Attempt {
-			return errOvertaken
-		}
-		op.Digest = now.Digest // which a rotation of the key may have sealed anew
+	if err := a.stillClaimed(tx); err != nil {
+		return err
 	}
 	if failure == nil {
-		op.Progress = Progress{Status: Done, Sealed: a.journal.box.Seal("result/"+op.key(), result), Secret: secret, Stream: a.fingerprint()}
+		op.Progress = Progress{Status: Done, Sealed: a.journal.box.Seal("result/"+op.key(), result), Secret: secret, Stream: cmp.Or(op.Stream, a.fingerprint(op))}
 		save(tx, op, a.until)
 	} else {
 		op.fail(tx, failure, a.until)

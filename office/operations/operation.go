@@ -71,7 +71,7 @@ type Progress struct {
 	// Sealed is the result, and Secret is set if that holds a secret.
 	Sealed []byte `json:"sealed,omitzero"`
 	Secret bool   `json:"secret,omitzero"`
-	// Stream is set if an upload is [Done].
+	// Stream is set if an upload is [Done], or is stored for approval.
 	Stream *fingerprint `json:"stream,omitzero"`
 	// Claim is set while an effect runs.
 	Claim claim `json:"claim,omitzero"`
@@ -92,6 +92,14 @@ const storedCalls people.ID = "approval"
 func key(account people.ID, id ID) string { return table.Key(string(account), string(id)) }
 
 func (o *Operation) key() string { return key(o.Account, o.ID) }
+
+// progressKey is the key of the operation that holds this one's Progress.
+func (o *Operation) progressKey() string {
+	if o.Approval != "" {
+		return key(storedCalls, ID(o.Approval))
+	}
+	return o.key()
+}
 
 func (o *Operation) hour() string { return o.Keep.Format(time.RFC3339) }
 

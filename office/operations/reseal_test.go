@@ -22,7 +22,7 @@ func TestAnUploadIsRecognisedAfterTheKeyIsRotated(t *testing.T) {
 	first := &Attempt{journal: journal(), op: &Operation{Account: "ada", ID: "one"}}
 	_, err := io.ReadAll(first.Stream(strings.NewReader("content")))
 	require.NoError(t, err)
-	first.op.Stream = first.fingerprint()
+	first.op.Stream = first.fingerprint(first.op)
 	require.NoError(t, l.Update(t.Context(), func(tx *ledger.Tx) error {
 		tx.Bookkeeping()
 		operations.Put(tx, first.op)

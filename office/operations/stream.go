@@ -41,11 +41,11 @@ func (a *Attempt) Stream(content io.Reader) io.Reader {
 	return a.stream
 }
 
-func (a *Attempt) fingerprint() *fingerprint {
+func (a *Attempt) fingerprint(holder *Operation) *fingerprint {
 	if a.stream == nil || !a.stream.ended {
 		return nil
 	}
-	return &fingerprint{a.stream.size, a.journal.box.Seal("stream/"+a.op.key(), a.stream.hash.Sum(nil))}
+	return &fingerprint{a.stream.size, a.journal.box.Seal("stream/"+holder.key(), a.stream.hash.Sum(nil))}
 }
 
 // SameStream reads the content of a replay, and refuses it unless the first
@@ -55,7 +55,7 @@ func (a *Attempt) SameStream(content io.Reader) error {
 	if first == nil {
 		return nil
 	}
-	sum, err := a.journal.box.Open("stream/"+a.replayed.key(), first.Sealed)
+	sum, err := a.journal.box.Open("stream/"+a.replayed.progressKey(), first.Sealed)
 	if err != nil {
 		return err
 	}

@@ -18,6 +18,9 @@ type FilesUploadInput struct {
 	SHA256      string     `json:"sha256" doc:"The content's SHA-256 in hexadecimal, which is checked."`
 }
 
+// Checksum is checked on arrival, also if the call then waits for approval.
+func (in FilesUploadInput) Checksum() string { return in.SHA256 }
+
 // FileDownload is a file with its content as a stream.
 type FileDownload struct {
 	File

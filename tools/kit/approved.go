@@ -43,7 +43,7 @@ func (g approvedCalls) CallWithin(tx *Tx, a autonomy.Approved) error {
 
 func (g approvedCalls) Call(ctx context.Context, a autonomy.Approved) error {
 	caller, via := approvedCaller(a)
-	_, err := g.gate.Call(ctx, caller, via, g.table, a.Tool, a.Arguments)
+	_, err := g.gate.Upload(ctx, caller, via, g.table, a.Tool, a.Arguments, a.Content, a.Length)
 	return err
 }
 

@@ -1,6 +1,7 @@
 package kit
 
 import (
+	"context"
 	"errors"
 	"slices"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/officed/officed/office"
 	"github.com/officed/officed/office/approvals"
 	"github.com/officed/officed/office/autonomy"
+	"github.com/officed/officed/office/files"
 	"github.com/officed/officed/office/operations"
 	"github.com/officed/officed/office/people"
 	"github.com/officed/officed/office/runs"
@@ -27,12 +29,20 @@ func Intercept(o *office.Office, unsupervised ...string) tools.Interceptor[*Tx] 
 		if errors.Is(s.Refusal, errInRun) {
 			return s.Refusal // or a replay would show a run a key
 		}
-		if w.attempt, err = w.begin(); err != nil {
+		upload := s.Upload()
+		if s.Request.Caller.Kind == approvalKind {
+			upload = nil // its content was seen when it arrived
+		}
+		same := func() error { return w.attempt.SameStream(upload.Content) }
+		if w.attempt, err = w.begin(); upload != nil && fault.Is(err, fault.ApprovalRequired) {
+			waits := err
+			return s.Postpone(func(context.Context) error { return same() }, func(*Tx) error { return waits })
+		} else if err != nil {
 			return err
 		}
-		switch upload, replay := s.Upload(), w.attempt.Replay; {
+		switch replay := w.attempt.Replay; {
 		case replay != nil && upload != nil:
-			return s.ReplayIf(replay, func() error { return w.attempt.SameStream(upload.Content) })
+			return s.ReplayIf(replay, same)
 		case replay != nil:
 			return s.Replay(replay)
 		case upload != nil:
@@ -122,20 +132,55 @@ func (w write) applyOrAsk() error {
 		}
 		return nil
 	})
-	switch {
-	case !errors.Is(err, errMustAsk):
+	if !errors.Is(err, errMustAsk) {
 		return err
-	case s.Info.Uploads:
-		return fault.New(fault.Forbidden, "this call needs a person's approval, and a streamed upload cannot be stored to wait for it").
-			Advise("Send text with files_text. For a capability that you lack, ask for a capability.window.").Because("upload_approval")
 	}
 	call := autonomy.Call{Tool: s.Info.Name, Arguments: s.Arguments, Outside: d.Outside, Pins: d.Pins, Lacks: d.Lacks}
-	a, err := w.office.Calls.Ask(w.tx, call, s.Info.Title, writeFields(s.Request).ExpiresAt)
+	if s.Info.Uploads {
+		return w.askAfterUpload(call)
+	}
+	return w.ask(w.tx, call)
+}
+
+// ask stores a call for approval, and returns the answer to it.
+func (w write) ask(tx *Tx, call autonomy.Call) error {
+	s := w.step
+	a, err := w.office.Calls.Ask(tx, call, s.Info.Title, writeFields(s.Request).ExpiresAt)
 	if err != nil {
 		return err
 	}
-	w.attempt.Await(w.tx, a.ID, call.Tool, string(s.Request.Via))
+	if err := w.attempt.Await(tx, a.ID, call.Tool, string(s.Request.Via)); err != nil {
+		return err
+	}
 	return operations.Awaits(a.ID)
+}
+
+// askAfterUpload stores a call's stream first, so that a person approves the
+// very content that is then written.
+func (w write) askAfterUpload(call autonomy.Call) error {
+	body := w.step.Upload()
+	stream := files.Stream{Content: body.Content, Length: body.Length}
+	if in, ok := w.step.Input().(interface{ Checksum() string }); ok {
+		stream.SHA256 = in.Checksum()
+	}
+	upload, err := w.office.Files.Stage(w.tx, stream)
+	if err != nil {
+		return err
+	}
+	w.attempt.Claim(w.tx, true)
+	w.step.Finally(func(tx *Tx, _ jsontext.Value, failure error) error {
+		if fault.Is(failure, fault.ApprovalRequired) {
+			return nil
+		}
+		go upload.Drop()
+		return w.attempt.End(tx, nil, false, failure)
+	})
+	return w.step.Postpone(upload.Receive, func(tx *Tx) error {
+		if err := operations.CheckExpiry(tx, writeFields(w.step.Request).ExpiresAt); err != nil {
+			return err
+		}
+		return w.ask(tx, call.WithUpload(tx.View, upload))
+	})
 }
 
 func (w write) applyApproved() error {
