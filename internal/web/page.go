@@ -8,10 +8,12 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"strings"
 	"time"
 
 	"github.com/officed/officed/internal/fault"
 	"github.com/officed/officed/ledger"
+	"github.com/officed/officed/perms/tokens"
 	"github.com/officed/officed/tools"
 	"github.com/officed/officed/tools/admin"
 )
@@ -183,6 +185,9 @@ func (s *Site) refuse(w http.ResponseWriter, r *http.Request, err error) {
 	if !fault.Is(err, fault.Unauthenticated) {
 		shown := s.explain(err)
 		s.plain(w, r, shown.Heading, "error", shown, err)
+	} else if strings.HasPrefix(tools.Bearer(r.Header), tokens.Prefix) { // another token may be a proxy's
+		w.Header().Set("WWW-Authenticate", `Bearer error="invalid_token"`)
+		http.Error(w, "A token opens no page. Sign in, or use it at the endpoint of its kind.", http.StatusUnauthorized)
 	} else if r.Method == http.MethodGet && r.URL.Path != "/" {
 		s.redirect(w, "/login?next="+url.QueryEscape(r.URL.RequestURI()))
 	} else {

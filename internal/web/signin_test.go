@@ -70,6 +70,11 @@ func TestSignInsAndTokensOpenOnlyTheirOwnDoors(t *testing.T) {
 		}
 		assert.False(t, v.signedIn())
 	}
+	for token, status := range map[string]int{o.Token("admin", officetest.Owner): http.StatusUnauthorized, "of-a-proxy": http.StatusSeeOther} {
+		r := v.request(http.MethodGet, "/account", nil)
+		r.Header.Set("Authorization", "Bearer "+token)
+		assert.Equal(t, status, v.send(r).Code)
+	}
 }
 
 func TestSigningOutEndsTheCookieItself(t *testing.T) {
