@@ -58,7 +58,7 @@ func TestAnAdminSetsADraftUpAndHiresIt(t *testing.T) {
 	admin.does(page, page+"/role", "roleId", "support")
 
 	gia := o.As("gia")
-	assert.Equal(t, []any{"documents/charter.md", "documents/voice.md", "skills/refunds.md"}, gia.Must("handbook_list", nil).At("paths"))
+	assert.Equal(t, []any{"documents/charter.md", "documents/voice.md", "skills/refunds.md"}, gia.Must("handbook_list", nil).Each("items", "path"))
 	assert.Equal(t, "Be warm.", gia.Must("handbook_read", officetest.Args{"path": "documents/voice.md"}).Text("text"))
 	desk := api.Must("agent_get", officetest.Args{"slug": "gia"})
 	assert.Equal(t, []any{"support", "supervised"}, []any{desk.At("role"), desk.At("autonomy")})

@@ -117,6 +117,13 @@ func TestAnAttachmentStaysAsItWasSent(t *testing.T) {
 	assert.Equal(t, []any{"one.txt", "two.txt"}, got.Each("items.0.attachments", "name"))
 }
 
+func TestDownloadingAMailWithNoAttachmentGivesItsBody(t *testing.T) {
+	o := officetest.New(t, officetest.Options{})
+	id := o.As("ext").Must("mail_send", letter("far")).Text("messageId")
+	assert.Equal(t, "Hello there", o.As("far").Must("mail_download", args{"messageId": id}).Text("text"))
+	o.As("far").Refused(tools.NotFound, "mail_download", args{"messageId": id, "fileId": "absent"})
+}
+
 func TestBinaryAndLargeAttachmentsStream(t *testing.T) {
 	for code, content := range map[tools.Code]string{tools.Invalid: "\xff\x00", tools.Limit: strings.Repeat("a", files.MaxText+1)} {
 		o := officetest.New(t, officetest.Options{})

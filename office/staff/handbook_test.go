@@ -140,7 +140,7 @@ func TestCustomSkillsReachThePromptAndTheAgentReadsItsScripts(t *testing.T) {
 	o.admin.Must("set_agent_skills", args{"agentId": "ada", "remove": []string{"refunds"}})
 	o.admin.Must("agent_file_remove", args{"agent": "ada", "path": "scripts/report.sh"})
 	assert.NotRegexp(t, "refunds|scripts/", o.ask("ada").System)
-	assert.Equal(t, []any{"documents/charter.md", "skills/clear-reports.md", "skills/careful-changes.md"}, o.As("ada").Must("handbook_list", nil).At("paths"))
+	assert.Equal(t, []any{"documents/charter.md", "skills/careful-changes.md", "skills/clear-reports.md"}, o.As("ada").Must("handbook_list", nil).Each("items", "path"))
 	for _, e := range o.Entries("") {
 		assert.NotRegexp(t, "planted|refunds|report.sh", string(e.Data))
 	}

@@ -116,10 +116,10 @@ var accountsList = kit.Tool[AccountsInput, List[Colleague]]{
 	Permission:  policy.CapAccountRead,
 	Target:      kit.Anywhere[AccountsInput](),
 	Read: func(v *kit.View, in *AccountsInput) (out List[Colleague], err error) {
-		out.Items, out.NextCursor, err = session.Paginate(v,
+		err = out.fill(session.Paginate(v,
 			session.Page{Query: table.Key("accounts", string(in.Kind)), Limit: in.Limit, Cursor: in.Cursor},
 			func(after string) iter.Seq2[string, *people.Account] { return people.List(v, in.Kind, after) },
-			func(a *people.Account) Colleague { return showColleague(v, a) })
+			func(a *people.Account) Colleague { return showColleague(v, a) }))
 		return out, err
 	},
 }

@@ -3,10 +3,12 @@
 package agent
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/officed/officed/office"
 	"github.com/officed/officed/office/autonomy"
+	"github.com/officed/officed/office/session"
 	"github.com/officed/officed/tools"
 	"github.com/officed/officed/tools/kit"
 )
@@ -60,6 +62,22 @@ type PageInput struct {
 
 // List is one page of a list.
 type List[Item any] struct {
-	Items      []Item `json:"items"`
-	NextCursor string `json:"nextCursor,omitzero" doc:"Absent on the last page."`
+	Items      []Item  `json:"items"`
+	NextCursor *string `json:"nextCursor" doc:"Null on the last page."`
+}
+
+// fill takes the results of a function that pages.
+func (l *List[Item]) fill(items []Item, next string, err error) error {
+	if l.Items = items; next != "" {
+		l.NextCursor = &next
+	}
+	return err
+}
+
+// pageOf pages a list that is in memory, in the order of its keys. It sorts the list.
+func pageOf[Item any](v *kit.View, name string, in *PageInput, all []Item, key func(Item) string) (out List[Item], err error) {
+	slices.SortFunc(all, func(a, b Item) int { return cmp.Compare(key(a), key(b)) })
+	err = out.fill(session.Paginate(v, session.Page{Query: name, Limit: in.Limit, Cursor: in.Cursor},
+		session.ScanSorted(all, key), func(item Item) Item { return item }))
+	return out, err
 }

@@ -52,10 +52,10 @@ var chatList = kit.Tool[ChatsInput, List[Chat]]{
 	Permission:  policy.CapChatRead,
 	Target:      kit.Own[ChatsInput](),
 	Read: func(v *kit.View, in *ChatsInput) (out List[Chat], err error) {
-		out.Items, out.NextCursor, err = session.Sift(v,
+		err = out.fill(session.Sift(v,
 			session.Page{Query: table.Key("chats", string(in.Kind)), Limit: in.Limit, Cursor: in.Cursor},
 			func(after string) iter.Seq2[string, *chat.Chat] { return chat.Mine(v, in.Kind, after) },
-			func(c *chat.Chat) bool { return chat.TakesPart(v, c) }, showChat)
+			func(c *chat.Chat) bool { return chat.TakesPart(v, c) }, showChat))
 		return out, err
 	},
 }
@@ -130,9 +130,9 @@ var chatEntries = kit.Tool[ChatEntriesInput, ChatEntries]{
 	Permission:  policy.CapChatRead,
 	Target:      onChat[ChatEntriesInput](),
 	Read: func(v *kit.View, in *ChatEntriesInput) (out ChatEntries, err error) {
-		out.Items, out.NextCursor, err = kit.PageOfChat(v, in.ChatID, in.After, in.Limit, in.Cursor, func(e *chat.Entry) ChatEntry {
+		err = out.fill(kit.PageOfChat(v, in.ChatID, in.After, in.Limit, in.Cursor, func(e *chat.Entry) ChatEntry {
 			return ChatEntry{e.Position, e.Kind, e.Author, e.Text, e.Names, e.Created}
-		})
+		}))
 		var named []people.ID
 		for _, e := range out.Items {
 			named = append(append(named, e.AuthorID), e.AccountIDs...)

@@ -71,7 +71,7 @@ func fileReadTools(o *office.Office) []kit.Declaration {
 				if in.Trashed {
 					list = files.ListTrash[File]
 				}
-				l.Items, l.NextCursor, err = list(v, in.Space.orBoth(v), files.Page(in.PageInput), showFiles(v))
+				err = l.fill(list(v, in.Space.orBoth(v), files.Page(in.PageInput), showFiles(v)))
 				return l, err
 			},
 		},
@@ -81,9 +81,10 @@ func fileReadTools(o *office.Office) []kit.Declaration {
 			Description: "Lists what one folder holds directly: folders, then files, by name.",
 			Permission:  policy.CapFilesRead,
 			Target:      kit.OnFile(func(in *FilesTreeInput) files.ID { return in.FolderID }),
-			Read: func(v *kit.View, in *FilesTreeInput) (List[File], error) {
+			Read: func(v *kit.View, in *FilesTreeInput) (out List[File], _ error) {
 				l, err := files.Tree(v, in.Space.placeOrVault(v, in.FolderID), files.Page(in.PageInput), showFiles(v))
-				return List[File]{l.Items, l.Next}, err
+				err = out.fill(l.Items, l.Next, err)
+				return out, err
 			},
 		},
 		kit.Tool[FilesSearchInput, List[File]]{
@@ -93,7 +94,7 @@ func fileReadTools(o *office.Office) []kit.Declaration {
 			Permission:  policy.CapFilesRead,
 			Target:      kit.Anywhere[FilesSearchInput](),
 			Read: func(v *kit.View, in *FilesSearchInput) (l List[File], err error) {
-				l.Items, l.NextCursor, err = files.Search(v, in.Space.orBoth(v), in.Query, files.Page(in.PageInput), showFiles(v))
+				err = l.fill(files.Search(v, in.Space.orBoth(v), in.Query, files.Page(in.PageInput), showFiles(v)))
 				return l, err
 			},
 		},
@@ -118,7 +119,7 @@ func fileReadTools(o *office.Office) []kit.Declaration {
 			Permission:  policy.CapFilesRead,
 			Target:      kit.OnFile(func(in *FilesHistoryInput) files.ID { return in.FileID }),
 			Read: func(v *kit.View, in *FilesHistoryInput) (l List[FileRevision], err error) {
-				l.Items, l.NextCursor, err = files.History(v, in.FileID, files.Page(in.PageInput), showRevision)
+				err = l.fill(files.History(v, in.FileID, files.Page(in.PageInput), showRevision))
 				return l, err
 			},
 		},

@@ -9,9 +9,9 @@ import (
 	"github.com/officed/officed/tools/kit"
 )
 
-// Handbook is the result of handbook_list.
-type Handbook struct {
-	Paths []string `json:"paths"`
+// HandbookEntry names a page that handbook_read gives.
+type HandbookEntry struct {
+	Path string `json:"path"`
 }
 
 // HandbookInput is the input of handbook_read.
@@ -32,17 +32,18 @@ func ownHandbook(v *kit.View) []staff.Page {
 
 func handbookTools() []kit.Declaration {
 	return []kit.Declaration{
-		kit.Tool[kit.None, Handbook]{
+		kit.Tool[PageInput, List[HandbookEntry]]{
 			Name:        "handbook_list",
 			Title:       "List your handbook",
 			Description: "Lists the documents, skills and scripts that admins have given you. Outside a run, read the documents and skills before you work.",
 			Permission:  policy.CapMemoryRead,
-			Target:      kit.Own[kit.None](),
-			Read: func(v *kit.View, _ *kit.None) (out Handbook, _ error) {
+			Target:      kit.Own[PageInput](),
+			Read: func(v *kit.View, in *PageInput) (List[HandbookEntry], error) {
+				var all []HandbookEntry
 				for _, page := range ownHandbook(v) {
-					out.Paths = append(out.Paths, page.Path)
+					all = append(all, HandbookEntry{page.Path})
 				}
-				return out, nil
+				return pageOf(v, "handbook", in, all, func(e HandbookEntry) string { return e.Path })
 			},
 		},
 		kit.Tool[HandbookInput, HandbookPage]{

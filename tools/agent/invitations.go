@@ -140,7 +140,7 @@ var invitationsList = kit.Tool[PageInput, List[Invitation]]{
 	Permission:  policy.CapAccountRead,
 	Target:      kit.Own[PageInput](),
 	Read: func(v *kit.View, in *PageInput) (out List[Invitation], err error) {
-		out.Items, out.NextCursor, err = kit.PageOfInvitations(v, in.Limit, in.Cursor, showInvitation)
+		err = out.fill(kit.PageOfInvitations(v, in.Limit, in.Cursor, showInvitation))
 		return out, err
 	},
 }

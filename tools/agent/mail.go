@@ -144,11 +144,11 @@ var mailList = kit.Tool[MailListInput, List[MailSummary]]{
 	Permission:  policy.CapMailRead,
 	Target:      kit.Own[MailListInput](),
 	Read: func(v *kit.View, in *MailListInput) (out List[MailSummary], err error) {
-		out.Items, out.NextCursor, err = session.Sift(v,
+		err = out.fill(session.Sift(v,
 			session.Page{Query: table.Key("mail", string(in.Folder)), Limit: in.Limit, Cursor: in.Cursor},
 			func(after string) iter.Seq2[string, mail.Item] { return mail.List(v, v.MyID(), in.Folder, after) },
 			readable(v),
-			func(it mail.Item) MailSummary { return MailSummary{showMailHeader(v, it), it.Preview} })
+			func(it mail.Item) MailSummary { return MailSummary{showMailHeader(v, it), it.Preview} }))
 		return out, err
 	},
 }
@@ -171,7 +171,7 @@ var mailThread = kit.Tool[MailThreadInput, List[Mail]]{
 	Permission:  policy.CapMailRead,
 	Target:      kit.OnMailThread(func(in *MailThreadInput) mail.ThreadID { return in.ThreadID }),
 	Read: func(v *kit.View, in *MailThreadInput) (out List[Mail], err error) {
-		out.Items, out.NextCursor, err = session.Sift(v,
+		err = out.fill(session.Sift(v,
 			session.Page{Query: table.Key("mail.thread", string(in.ThreadID), in.Order), Limit: in.Limit, Cursor: in.Cursor},
 			func(after string) iter.Seq2[string, mail.Item] {
 				return mail.InThread(v, v.MyID(), in.ThreadID, in.Order == "newest", after)
@@ -180,7 +180,7 @@ var mailThread = kit.Tool[MailThreadInput, List[Mail]]{
 			func(it mail.Item) Mail {
 				body := mail.Body(v, it.ID)
 				return Mail{showMailHeader(v, it), text.Cut(body, maxThreadBody), len(body) > maxThreadBody}
-			})
+			}))
 		return out, err
 	},
 }
@@ -206,11 +206,17 @@ func mailDownload(o *office.Office) kit.Declaration {
 	return kit.Tool[MailDownloadInput, MailAttachmentText]{
 		Name:        "mail_download",
 		Title:       "Read an attachment",
-		Description: "Gives an attachment that is UTF-8 text of at most 262,144 bytes. Others take mail_download_stream, in the API.",
+		Description: "Gives an attachment that is UTF-8 text of at most 262,144 bytes, or the body of a mail that has none. Other attachments take mail_download_stream, in the API.",
 		Permission:  policy.CapMailRead,
 		Target:      onMail[MailDownloadInput](),
 		Detached: func(v *kit.View, in *MailDownloadInput) (func(context.Context) (MailAttachmentText, error), error) {
-			a, err := kit.MyMail(v, in.MessageID).Attachment(in.FileID)
+			m := kit.MyMail(v, in.MessageID)
+			if in.FileID == "" && len(m.Attachments) == 0 {
+				body := mail.Body(v, in.MessageID)
+				out := MailAttachmentText{MailAttachment{Name: "message.txt", ContentType: "text/plain", Size: int64(len(body))}, body}
+				return func(context.Context) (MailAttachmentText, error) { return out, nil }, nil
+			}
+			a, err := m.Attachment(in.FileID)
 			if err != nil {
 				return nil, err
 			}

@@ -55,7 +55,7 @@ func memoryTools() []kit.Declaration {
 			Target:      kit.Own[MemoryListInput](),
 			Read: func(v *kit.View, in *MemoryListInput) (out List[kit.Memory], err error) {
 				filter := memory.Filter{Owner: memoryOwner(v, in.Scope, memory.Anyone), Status: in.Status, Search: in.Query}
-				out.Items, out.NextCursor, err = memory.List(v, filter, in.Limit, in.Cursor, func(n *memory.Note) kit.Memory { return kit.ShowMemory(v, n) })
+				err = out.fill(memory.List(v, filter, in.Limit, in.Cursor, func(n *memory.Note) kit.Memory { return kit.ShowMemory(v, n) }))
 				return out, err
 			},
 		},

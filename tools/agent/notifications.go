@@ -69,10 +69,10 @@ func (in *NotificationsPage) read(v *kit.View, states ...notifications.State) (o
 	for _, state := range states {
 		query = append(query, string(state))
 	}
-	out.Items, out.NextCursor, err = session.Paginate(v, session.Page{Query: table.Key(query...), Limit: in.Limit, Cursor: in.Cursor},
+	err = out.fill(session.Paginate(v, session.Page{Query: table.Key(query...), Limit: in.Limit, Cursor: in.Cursor},
 		func(resume string) iter.Seq2[string, *notifications.Notification] {
 			return notifications.List(v, v.Me.ID, in.After, resume, states...)
-		}, showNotification)
+		}, showNotification))
 	if out.Through = in.After; len(out.Items) > 0 {
 		out.Through = out.Items[len(out.Items)-1].Through
 	}

@@ -85,19 +85,20 @@ func onRepo[In interface{ repo() string }](o *office.Office) kit.Finder[In] {
 
 func repoTools(o *office.Office) []kit.Declaration {
 	return []kit.Declaration{
-		kit.Tool[kit.None, List[Repository]]{
+		kit.Tool[PageInput, List[Repository]]{
 			Name:        "repos_list",
 			Title:       "Your repositories",
 			Description: "Lists the repositories that git reaches for you through the office.",
 			Permission:  policy.CapReposRead,
-			Target:      kit.Own[kit.None](),
-			Read: func(v *kit.View, _ *kit.None) (out List[Repository], _ error) {
+			Target:      kit.Own[PageInput](),
+			Read: func(v *kit.View, in *PageInput) (List[Repository], error) {
+				var all []Repository
 				if me, ok := v.AgentByID(v.MyID()); ok {
 					for _, r := range o.Repos.Of(v, me, v.Thread) {
-						out.Items = append(out.Items, Repository{r.Repo, r.Level == repos.Write, o.URL + repos.PathPrefix + string(r.Repo) + ".git"})
+						all = append(all, Repository{r.Repo, r.Level == repos.Write, o.URL + repos.PathPrefix + string(r.Repo) + ".git"})
 					}
 				}
-				return out, nil
+				return pageOf(v, "repos", in, all, func(r Repository) string { return string(r.Repo) })
 			},
 		},
 		kit.Tool[PullRequestInput, PullRequest]{

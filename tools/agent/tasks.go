@@ -10,16 +10,26 @@ import (
 	"github.com/officed/officed/tools/kit"
 )
 
+// TasksListInput is the input of tasks_list.
+type TasksListInput struct {
+	board.TaskFilter `json:",embed"`
+	PageInput
+}
+
 func taskTools(o *office.Office) []kit.Declaration {
 	w := board.Writer{Board: o.Tasks}
 	return []kit.Declaration{
-		kit.Tool[board.TaskListInput, board.TaskList]{
+		kit.Tool[TasksListInput, List[board.Task]]{
 			Name:        "tasks_list",
 			Title:       "List tasks",
 			Description: "Lists your tasks, those that you created, and any that a grant lets you review.",
 			Permission:  policy.CapTasksRead,
-			Target:      kit.Own[board.TaskListInput](),
-			Read:        board.List,
+			Target:      kit.Own[TasksListInput](),
+			Read: func(v *kit.View, in *TasksListInput) (out List[board.Task], _ error) {
+				page, err := board.List(v, &board.TaskListInput{TaskFilter: in.TaskFilter, Limit: in.Limit, Cursor: in.Cursor})
+				err = out.fill(page.Items, page.NextCursor, err)
+				return out, err
+			},
 		},
 		kit.Tool[board.TaskReadInput, board.TaskDetail]{
 			Name:        "tasks_read",

@@ -77,15 +77,20 @@ func Presenter(v *kit.View) func(*tasks.Task) Task {
 	}
 }
 
-// TaskListInput asks for a page of tasks.
-type TaskListInput struct {
+// TaskFilter narrows a list of tasks.
+type TaskFilter struct {
 	AgentID  string         `json:"agentId" also:"assignee,assigneeId" max:"64" doc:"Only this assignee's, by id or slug."`
 	Status   tasks.Status   `json:"status" enum:"backlog,todo,in_progress,blocked,in_review,done,cancelled" record:"true" doc:"Only this column."`
 	Priority tasks.Priority `json:"priority" enum:"low,medium,high,urgent" record:"true" doc:"Only this priority."`
 	Label    string         `json:"label" max:"40" doc:"Only tasks with this label."`
 	Search   string         `json:"search" also:"query" max:"200" doc:"Words, or their beginnings, that the title or description must all hold."`
-	Limit    int            `json:"limit" default:"25" min:"1" max:"100" doc:"The most tasks to return."`
-	Cursor   string         `json:"cursor" max:"2048" doc:"The nextCursor of the page before, unchanged."`
+}
+
+// TaskListInput asks for a page of tasks.
+type TaskListInput struct {
+	TaskFilter `json:",embed"`
+	Limit      int    `json:"limit" default:"25" min:"1" max:"100" doc:"The most tasks to return."`
+	Cursor     string `json:"cursor" max:"2048" doc:"The nextCursor of the page before, unchanged."`
 }
 
 // TaskList is a page of tasks.

@@ -257,8 +257,8 @@ func (t AgentTools) FilesUpload(ctx context.Context, in AgentFilesUploadInput, c
 // HandbookList calls handbook_list. Lists the documents, skills and scripts that admins have given you. Outside a run, read the documents and skills before you work.
 //
 // Requires: memory.read
-func (t AgentTools) HandbookList(ctx context.Context, in AgentHandbookListInput) (AgentHandbook, error) {
-	return invoke[AgentHandbook](ctx, t.c, Request{Table: "agent", Tool: "handbook_list", Args: in, Read: true})
+func (t AgentTools) HandbookList(ctx context.Context, in AgentHandbookListInput) (AgentHandbookListResult, error) {
+	return invoke[AgentHandbookListResult](ctx, t.c, Request{Table: "agent", Tool: "handbook_list", Args: in, Read: true})
 }
 
 // HandbookRead calls handbook_read. Returns one of your documents, skills or scripts.
@@ -345,7 +345,7 @@ func (t AgentTools) MailArchive(ctx context.Context, in AgentMailArchiveInput) (
 	return invoke[AgentMailHeader](ctx, t.c, Request{Table: "agent", Tool: "mail_archive", Args: in})
 }
 
-// MailDownload calls mail_download. Gives an attachment that is UTF-8 text of at most 262,144 bytes. Others take mail_download_stream, in the API.
+// MailDownload calls mail_download. Gives an attachment that is UTF-8 text of at most 262,144 bytes, or the body of a mail that has none. Other attachments take mail_download_stream, in the API.
 //
 // Requires: mail.read
 func (t AgentTools) MailDownload(ctx context.Context, in AgentMailDownloadInput) (AgentMailAttachmentText, error) {
@@ -523,8 +523,8 @@ func (t AgentTools) TasksEvidence(ctx context.Context, in AgentTasksEvidenceInpu
 // TasksList calls tasks_list. Lists your tasks, those that you created, and any that a grant lets you review.
 //
 // Requires: tasks.read
-func (t AgentTools) TasksList(ctx context.Context, in AgentTasksListInput) (AgentTaskList, error) {
-	return invoke[AgentTaskList](ctx, t.c, Request{Table: "agent", Tool: "tasks_list", Args: in, Read: true})
+func (t AgentTools) TasksList(ctx context.Context, in AgentTasksListInput) (AgentTasksListResult, error) {
+	return invoke[AgentTasksListResult](ctx, t.c, Request{Table: "agent", Tool: "tasks_list", Args: in, Read: true})
 }
 
 // TasksRead calls tasks_read. Shows a task and its newest discussion, or a page of one section. Finish a text that is not complete with tasks_read_text.
@@ -621,8 +621,8 @@ type AgentAccountsListInput struct {
 // AgentAccountsListResult is the result of accounts_list.
 type AgentAccountsListResult struct {
 	Items []AgentColleague `json:"items"`
-	// Absent on the last page.
-	NextCursor string `json:"nextCursor,omitzero"`
+	// Null on the last page.
+	NextCursor *string `json:"nextCursor"`
 }
 
 // AgentAddressed is a result, or a part of one.
@@ -804,8 +804,8 @@ type AgentChatDetail struct {
 // AgentChatEntries is a result, or a part of one.
 type AgentChatEntries struct {
 	Items []AgentChatEntry `json:"items"`
-	// Absent on the last page.
-	NextCursor string         `json:"nextCursor,omitzero"`
+	// Null on the last page.
+	NextCursor *string        `json:"nextCursor"`
 	Accounts   []AgentAccount `json:"accounts"`
 }
 
@@ -867,8 +867,8 @@ type AgentChatListInput struct {
 // AgentChatListResult is the result of chat_list.
 type AgentChatListResult struct {
 	Items []AgentChat `json:"items"`
-	// Absent on the last page.
-	NextCursor string `json:"nextCursor,omitzero"`
+	// Null on the last page.
+	NextCursor *string `json:"nextCursor"`
 }
 
 // AgentChatPostInput is the input of chat_post.
@@ -924,8 +924,8 @@ type AgentCodingConnection struct {
 // AgentCodingList is a result, or a part of one.
 type AgentCodingList struct {
 	Items []AgentCodingSession `json:"items"`
-	// Absent on the last page.
-	NextCursor  string                  `json:"nextCursor,omitzero"`
+	// Null on the last page.
+	NextCursor  *string                 `json:"nextCursor"`
 	Connections []AgentCodingConnection `json:"connections"`
 	// Those that are enabled for you.
 	Providers []string `json:"providers"`
@@ -1226,8 +1226,8 @@ type AgentFilesHistoryInput struct {
 // AgentFilesHistoryResult is the result of files_history.
 type AgentFilesHistoryResult struct {
 	Items []AgentFileRevision `json:"items"`
-	// Absent on the last page.
-	NextCursor string `json:"nextCursor,omitzero"`
+	// Null on the last page.
+	NextCursor *string `json:"nextCursor"`
 }
 
 // AgentFilesListInput is the input of files_list.
@@ -1247,8 +1247,8 @@ type AgentFilesListInput struct {
 // AgentFilesListResult is the result of files_list.
 type AgentFilesListResult struct {
 	Items []AgentFile `json:"items"`
-	// Absent on the last page.
-	NextCursor string `json:"nextCursor,omitzero"`
+	// Null on the last page.
+	NextCursor *string `json:"nextCursor"`
 }
 
 // AgentFilesOrganizeInput is the input of files_organize.
@@ -1332,8 +1332,8 @@ type AgentFilesSearchInput struct {
 // AgentFilesSearchResult is the result of files_search.
 type AgentFilesSearchResult struct {
 	Items []AgentFile `json:"items"`
-	// Absent on the last page.
-	NextCursor string `json:"nextCursor,omitzero"`
+	// Null on the last page.
+	NextCursor *string `json:"nextCursor"`
 }
 
 // AgentFilesStatusInput is the input of files_status.
@@ -1401,8 +1401,8 @@ type AgentFilesTreeInput struct {
 // AgentFilesTreeResult is the result of files_tree.
 type AgentFilesTreeResult struct {
 	Items []AgentFile `json:"items"`
-	// Absent on the last page.
-	NextCursor string `json:"nextCursor,omitzero"`
+	// Null on the last page.
+	NextCursor *string `json:"nextCursor"`
 }
 
 // AgentFilesUploadInput is the input of files_upload.
@@ -1421,15 +1421,26 @@ type AgentFilesUploadInput struct {
 	ExpiresAt time.Time `json:"expiresAt,omitzero"`
 }
 
-// AgentHandbook is a result, or a part of one.
-type AgentHandbook struct {
-	Paths []string `json:"paths"`
+// AgentHandbookEntry is a result, or a part of one.
+type AgentHandbookEntry struct {
+	Path string `json:"path"`
 }
 
 // AgentHandbookListInput is the input of handbook_list.
 type AgentHandbookListInput struct {
+	// The most items to return. (1 to 50; default 20)
+	Limit int `json:"limit,omitzero"`
+	// The nextCursor of the page before, unchanged. (at most 2048 characters)
+	Cursor string `json:"cursor,omitzero"`
 	// If given, it must be your workplace's id. (at most 64 characters)
 	WorkplaceID string `json:"workplaceId,omitzero"`
+}
+
+// AgentHandbookListResult is the result of handbook_list.
+type AgentHandbookListResult struct {
+	Items []AgentHandbookEntry `json:"items"`
+	// Null on the last page.
+	NextCursor *string `json:"nextCursor"`
 }
 
 // AgentHandbookPage is a result, or a part of one.
@@ -1533,8 +1544,8 @@ type AgentInvitationsListInput struct {
 // AgentInvitationsListResult is the result of invitations_list.
 type AgentInvitationsListResult struct {
 	Items []AgentInvitation `json:"items"`
-	// Absent on the last page.
-	NextCursor string `json:"nextCursor,omitzero"`
+	// Null on the last page.
+	NextCursor *string `json:"nextCursor"`
 }
 
 // AgentJoinInput is the input of join.
@@ -1596,8 +1607,8 @@ type AgentKeysListInput struct {
 // AgentKeysListResult is the result of keys_list.
 type AgentKeysListResult struct {
 	Items []AgentKey `json:"items"`
-	// Absent on the last page.
-	NextCursor string `json:"nextCursor,omitzero"`
+	// Null on the last page.
+	NextCursor *string `json:"nextCursor"`
 }
 
 // AgentKeysRevokeInput is the input of keys_revoke.
@@ -1777,8 +1788,8 @@ type AgentMailListInput struct {
 // AgentMailListResult is the result of mail_list.
 type AgentMailListResult struct {
 	Items []AgentMailSummary `json:"items"`
-	// Absent on the last page.
-	NextCursor string `json:"nextCursor,omitzero"`
+	// Null on the last page.
+	NextCursor *string `json:"nextCursor"`
 }
 
 // AgentMailParty is a result, or a part of one.
@@ -1903,8 +1914,8 @@ type AgentMailThreadInput struct {
 // AgentMailThreadResult is the result of mail_thread.
 type AgentMailThreadResult struct {
 	Items []AgentMail `json:"items"`
-	// Absent on the last page.
-	NextCursor string `json:"nextCursor,omitzero"`
+	// Null on the last page.
+	NextCursor *string `json:"nextCursor"`
 }
 
 // AgentMailTrashInput is the input of mail_trash.
@@ -1960,8 +1971,8 @@ type AgentMemoryListInput struct {
 // AgentMemoryListResult is the result of memory_list.
 type AgentMemoryListResult struct {
 	Items []AgentMemory `json:"items"`
-	// Absent on the last page.
-	NextCursor string `json:"nextCursor,omitzero"`
+	// Null on the last page.
+	NextCursor *string `json:"nextCursor"`
 }
 
 // AgentMemoryReadInput is the input of memory_read.
@@ -2055,8 +2066,8 @@ type AgentNotification struct {
 // AgentNotifications is a result, or a part of one.
 type AgentNotifications struct {
 	Items []AgentNotification `json:"items"`
-	// Absent on the last page.
-	NextCursor string `json:"nextCursor,omitzero"`
+	// Null on the last page.
+	NextCursor *string `json:"nextCursor"`
 	// The position of the last item. Pass it to notifications_read once you have dealt with all up to there.
 	Through uint64 `json:"through"`
 }
@@ -2185,6 +2196,10 @@ type AgentRelatedTask struct {
 
 // AgentReposListInput is the input of repos_list.
 type AgentReposListInput struct {
+	// The most items to return. (1 to 50; default 20)
+	Limit int `json:"limit,omitzero"`
+	// The nextCursor of the page before, unchanged. (at most 2048 characters)
+	Cursor string `json:"cursor,omitzero"`
 	// If given, it must be your workplace's id. (at most 64 characters)
 	WorkplaceID string `json:"workplaceId,omitzero"`
 }
@@ -2192,8 +2207,8 @@ type AgentReposListInput struct {
 // AgentReposListResult is the result of repos_list.
 type AgentReposListResult struct {
 	Items []AgentRepository `json:"items"`
-	// Absent on the last page.
-	NextCursor string `json:"nextCursor,omitzero"`
+	// Null on the last page.
+	NextCursor *string `json:"nextCursor"`
 }
 
 // AgentReposOpenPullRequestInput is the input of repos_open_pull_request.
@@ -2409,13 +2424,6 @@ type AgentTaskEvidenceText struct {
 	Text        string    `json:"text"`
 }
 
-// AgentTaskList is a result, or a part of one.
-type AgentTaskList struct {
-	Items []AgentTask `json:"items"`
-	// Absent on the last page. A short page may have one.
-	NextCursor string `json:"nextCursor,omitzero"`
-}
-
 // AgentTaskText is a result, or a part of one.
 type AgentTaskText struct {
 	Text string `json:"text"`
@@ -2518,12 +2526,19 @@ type AgentTasksListInput struct {
 	Label string `json:"label,omitzero"`
 	// Words, or their beginnings, that the title or description must all hold. (at most 200 characters)
 	Search string `json:"search,omitzero"`
-	// The most tasks to return. (1 to 100; default 25)
+	// The most items to return. (1 to 50; default 20)
 	Limit int `json:"limit,omitzero"`
 	// The nextCursor of the page before, unchanged. (at most 2048 characters)
 	Cursor string `json:"cursor,omitzero"`
 	// If given, it must be your workplace's id. (at most 64 characters)
 	WorkplaceID string `json:"workplaceId,omitzero"`
+}
+
+// AgentTasksListResult is the result of tasks_list.
+type AgentTasksListResult struct {
+	Items []AgentTask `json:"items"`
+	// Null on the last page.
+	NextCursor *string `json:"nextCursor"`
 }
 
 // AgentTasksReadInput is the input of tasks_read.

@@ -117,7 +117,7 @@ func needsAttention(v *kit.View, sizes map[tasks.Status]int) (NeedsAttention, er
 		MemoryDrafts:     memory.Waiting(v),
 	}
 	for _, status := range []tasks.Status{tasks.InReview, tasks.Blocked} {
-		list, err := board.List(v, &board.TaskListInput{Status: status, Limit: top})
+		list, err := board.List(v, &board.TaskListInput{TaskFilter: board.TaskFilter{Status: status}, Limit: top})
 		if err != nil {
 			return out, err
 		}
