@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -53,8 +54,11 @@ func (g *github) FindPull(ctx context.Context, repo, head, base string) (Pull, e
 	return g.Pull(ctx, repo, found[0].Number) // A list does not say who merged.
 }
 
+// styleForbidden is said by a repository's settings, a protected branch or a ruleset.
+var styleForbidden = regexp.MustCompile(`(is|are) not allowed|must not contain merge commits`)
+
 func (g *github) MergePull(ctx context.Context, repo string, number int, commit, message string) error {
-	return mergeAnyhow(func(said string) bool { return strings.Contains(said, "are not allowed") }, func(style string) error {
+	return mergeAnyhow(styleForbidden.MatchString, func(style string) error {
 		in := map[string]string{"merge_method": style, "sha": commit, "commit_message": message}
 		return g.callPatiently(ctx, repo, request{method: http.MethodPut, path: pullPath(number) + "/merge", in: in}, "branch was modified", githubPatience)
 	})
