@@ -58,7 +58,12 @@ func New(t testing.TB, opts Options) *Server {
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	s := &Server{Port: listener.Addr().(*net.TCPAddr).Port, t: t, opts: opts, inbox: make(chan Mail, 1000)}
-	server := smtp.NewServer(smtp.BackendFunc(func(c *smtp.Conn) (smtp.Session, error) { return &session{Server: s, conn: c}, nil }))
+	server := smtp.NewServer(smtp.BackendFunc(func(c *smtp.Conn) (smtp.Session, error) {
+		if c.Hostname() == "localhost" { // as Google's relay does
+			return nil, &smtp.SMTPError{Code: 421, Message: "Try again later"}
+		}
+		return &session{Server: s, conn: c}, nil
+	}))
 	server.TLSConfig, server.AllowInsecureAuth, server.EnableSMTPUTF8 = opts.TLS, opts.TLS == nil, true
 	server.ErrorLog = log.New(io.Discard, "", 0)
 	if opts.Implicit {

@@ -89,7 +89,7 @@ func (o *Outbox) open(ctx context.Context, a account) (client *smtp.Client, err 
 	case policy.ImplicitTLS:
 		client = smtp.NewClient(tls.Client(conn, secure))
 	default:
-		if client, err = smtp.NewClientStartTLS(conn, secure); err != nil {
+		if client, err = smtp.NewClientStartTLS(named{conn, a.domain()}, secure); err != nil {
 			return nil, fmt.Errorf("start TLS with the smtp server: %w", err)
 		}
 	}
@@ -107,6 +107,21 @@ func (o *Outbox) open(ctx context.Context, a account) (client *smtp.Client, err 
 		return nil, fmt.Errorf("sign in to the smtp server: %w", err)
 	}
 	return client, nil
+}
+
+// named gives the greeting before STARTTLS a name. The library has no way to, and
+// says localhost, at which some relays hang up.
+type named struct {
+	net.Conn
+	name string
+}
+
+func (c named) Write(p []byte) (int, error) {
+	if string(p) != "EHLO localhost\r\n" {
+		return c.Conn.Write(p)
+	}
+	_, err := fmt.Fprintf(c.Conn, "EHLO %s\r\n", c.name)
+	return len(p), err
 }
 
 func (a account) domain() string {
