@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -35,7 +36,8 @@ type provider struct {
 	url string
 	key ed25519.PrivateKey
 	// codes holds a grant for each code that is unspent.
-	codes sync.Map
+	codes    sync.Map
+	userInfo atomic.Pointer[claims]
 }
 
 type grant struct{ challenge, idToken string }
@@ -48,6 +50,13 @@ func newProvider(t *testing.T, o *officetest.Office) *provider {
 	mux := http.NewServeMux()
 	mux.Handle("/", keys)
 	mux.HandleFunc("POST /token", p.redeem)
+	mux.HandleFunc("GET /userinfo", func(w http.ResponseWriter, _ *http.Request) { _ = json.MarshalWrite(w, p.userInfo.Load()) })
+	mux.HandleFunc("GET /.well-known/openid-configuration", func(w http.ResponseWriter, _ *http.Request) {
+		_ = json.MarshalWrite(w, claims{
+			"issuer": p.url, "authorization_endpoint": p.url + "/auth", "token_endpoint": p.url + "/token", "jwks_uri": p.url + "/keys",
+			"userinfo_endpoint": p.url + "/userinfo", "id_token_signing_alg_values_supported": keys.Algorithms,
+		})
+	})
 	server := httptest.NewServer(mux)
 	t.Cleanup(server.Close)
 	p.url = server.URL
@@ -114,6 +123,22 @@ func TestAProvidersSubjectOpensAnAccountWhateverItsEmailBecomes(t *testing.T) {
 	other := newProvider(t, o)
 	o.As(officetest.Admin).Must("person_reinstate", officetest.Args{"email": officetest.Member})
 	assert.False(t, other.admits(t, o, claims{"sub": "2"}, ""), "a subject is one issuer's")
+}
+
+func TestAnEmailIsVerifiedInEachProvidersWay(t *testing.T) {
+	o := officetest.New(t, officetest.Options{})
+	p := newProvider(t, o)
+	thin := claims{"sub": "1", "email": officetest.Member, "email_verified": nil}
+	for _, info := range []claims{{"sub": "1", "email": officetest.Member}, {"sub": "2", "email": officetest.Member, "email_verified": true}} {
+		p.userInfo.Store(&info)
+		assert.False(t, p.admits(t, o, thin, ""), info)
+	}
+	p.userInfo.Store(&claims{"sub": "1", "email": officetest.Member, "email_verified": true})
+	assert.True(t, p.admits(t, o, thin, officetest.Member))
+
+	for _, owned := range []bool{false, true} {
+		assert.Equal(t, owned, p.admits(t, o, claims{"sub": "3", "email": officetest.Admin, "email_verified": nil, "xms_edov": owned}, officetest.Admin))
+	}
 }
 
 func TestAProvidersTokenMustBeForThisSignIn(t *testing.T) {

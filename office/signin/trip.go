@@ -148,7 +148,9 @@ func (c *client) redeem(ctx context.Context, code string, t Trip) (claim, error)
 	var said struct {
 		Email    string `json:"email"`
 		Verified any    `json:"email_verified"` // some providers quote it
-		Party    string `json:"azp"`
+		// Owned is Microsoft Entra's word for it, which an app's registration must ask for.
+		Owned any    `json:"xms_edov"`
+		Party string `json:"azp"`
 	}
 	if err := id.Claims(&said); err != nil {
 		return claim{}, err
@@ -156,8 +158,11 @@ func (c *client) redeem(ctx context.Context, code string, t Trip) (claim, error)
 	if id.Nonce != t.Nonce || id.Subject == "" || said.Party != "" && said.Party != c.ClientID {
 		return claim{}, errors.New("the ID token is for another sign-in, or names nobody")
 	}
-	// A provider may keep the email for its userinfo endpoint.
-	if said.Email == "" && c.endpoints.UserInfoEndpoint() != "" {
+	if said.Verified == nil {
+		said.Verified = said.Owned
+	}
+	// A provider may keep the email, or only whether it is verified, for its userinfo endpoint.
+	if (said.Email == "" || said.Verified == nil) && c.endpoints.UserInfoEndpoint() != "" {
 		if info, err := c.endpoints.UserInfo(ctx, oauth2.StaticTokenSource(granted)); err == nil && info.Subject == id.Subject {
 			said.Email, said.Verified = info.Email, info.EmailVerified
 		}
