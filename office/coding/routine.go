@@ -103,7 +103,7 @@ func (d *Desk) aim(tx *session.Tx, s *Session, c *Connection, task string, t *tu
 	client.Transport = d.with.Transport
 	return &Shot{
 		session: s, turn: t, client: client, token: token,
-		url:  tx.Policy.Office.Providers["anthropic"].BaseURL + "/v1/claude_code/routines/" + c.TriggerID + "/fire",
+		url:  strings.TrimSuffix(tx.Policy.Office.Providers["anthropic"].BaseURL, "/v1") + "/v1/claude_code/routines/" + c.TriggerID + "/fire",
 		text: fmt.Sprintf("Agent: %s\nSession: %s\nTask:\n%s", tx.Me.Handle, s.ID, task),
 	}, nil
 }

@@ -49,7 +49,7 @@ func served(t *testing.T, anthropic http.HandlerFunc) (_ routines, _ *httptest.S
 	hits = new(atomic.Int32)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { hits.Add(1); anthropic(w, r) }))
 	t.Cleanup(server.Close)
-	return newRoutines(t, server.URL, nil), server, hits
+	return newRoutines(t, server.URL+"/v1", nil), server, hits
 }
 
 func (r routines) turnsUsed() any {
