@@ -51,6 +51,9 @@ func open(dir string, firstFiles func() (policy.Files, error)) (*Repo, error) {
 			Advise("Make the policy folder a repository of its own.")
 	}
 	r.store = r.storage()
+	if err := r.checkFormat(); err != nil {
+		return nil, err
+	}
 	head, err := r.store.Reference(plumbing.HEAD)
 	if errors.Is(err, plumbing.ErrReferenceNotFound) {
 		head = plumbing.NewSymbolicReference(plumbing.HEAD, plumbing.Main)
@@ -75,6 +78,24 @@ func open(dir string, firstFiles func() (policy.Files, error)) (*Repo, error) {
 	}
 	r.head = plumbing.NewHashReference(head.Target(), first)
 	return r, errors.Join(r.stage(files), r.setBranch(r.head))
+}
+
+// checkFormat refuses the newer formats of git, which the library would misread.
+func (r *Repo) checkFormat() error {
+	settings, err := r.store.Config()
+	if err != nil {
+		return nil //nolint:nilerr // git reads settings that the library cannot, and nothing else here needs them
+	}
+	extensions := settings.Raw.Section("extensions")
+	switch {
+	case extensions.Option("refStorage") == "reftable":
+		return fault.New(fault.Unavailable, "the policy's repository keeps its branches in a reftable").
+			Advise("Run `git refs migrate --ref-format=files` in the policy folder.")
+	case extensions.Option("objectFormat") == "sha256":
+		return fault.New(fault.Unavailable, "the policy's repository names its objects by SHA-256").
+			Advise("Move the policy into one made with `git init --object-format=sha1`.")
+	}
+	return nil
 }
 
 func (r *Repo) storage() *filesystem.Storage {

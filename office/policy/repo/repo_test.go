@@ -165,3 +165,13 @@ func TestAFolderWithNoRepositoryGetsOne(t *testing.T) {
 	assert.Empty(t, f.git("status", "--short", "--untracked-files=no"))
 	assert.Contains(t, f.git("ls-files"), policy.AccessFile)
 }
+
+func TestARepositoryInANewerFormatIsRefused(t *testing.T) {
+	for setting, advice := range map[string]string{"refstorage = reftable": "reftable", "objectformat = sha256": "SHA-256"} {
+		dir := t.TempDir()
+		require.NoError(t, os.Mkdir(filepath.Join(dir, ".git"), 0o700))
+		require.NoError(t, os.WriteFile(filepath.Join(dir, ".git", "config"), []byte("[core]\n\trepositoryformatversion = 1\n[extensions]\n\t"+setting+"\n"), 0o600))
+		_, err := repo.Open(dir)
+		require.ErrorContains(t, err, advice)
+	}
+}
