@@ -29,9 +29,11 @@ var stateBucket = []byte("state")
 type boltStore struct {
 	path   string
 	db     atomic.Pointer[bolt.DB]
-	failed atomic.Bool // a commit failed, and the file has not been reopened since
+	failed atomic.Bool // a commit failed or a compaction closed the file, and it has not been reopened since
 	// renamed is the file that a compaction has put in place, until its folder is synced.
 	renamed atomic.Pointer[string]
+	// closeToRename says that the system moves or replaces no file that is open.
+	closeToRename bool
 
 	mu     sync.Mutex // held to reopen, replace or close
 	closed bool
@@ -65,7 +67,7 @@ func openBoltStore(path string, readOnly bool) (*boltStore, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &boltStore{path: path}
+	s := &boltStore{path: path, closeToRename: runtime.GOOS == "windows"}
 	s.db.Store(db)
 	return s, nil
 }
@@ -99,7 +101,7 @@ func createBolt(path string) error {
 		return err
 	}
 	defer os.Remove(f.Name())
-	if err := f.Close(); err != nil {
+	if err := errors.Join(f.Close(), durable.Restrict(f.Name())); err != nil {
 		return err
 	}
 	db, err := bolt.Open(f.Name(), 0o600, &bolt.Options{PageSize: 4096})
@@ -148,16 +150,7 @@ func openBolt(path string, readOnly bool) (*bolt.DB, error) {
 	return nil, fmt.Errorf("%w: %s: %w", ErrDamaged, path, err)
 }
 
-func (s *boltStore) Read(context.Context) (Snapshot, error) {
-	tx, err := s.begin(false)
-	if err != nil && s.failed.Load() {
-		if err := s.reopen(); err != nil {
-			return nil, err
-		}
-		return s.begin(false)
-	}
-	return tx, err
-}
+func (s *boltStore) Read(context.Context) (Snapshot, error) { return s.beginOpen(false) }
 
 func (s *boltStore) Write(context.Context) (Batch, error) {
 	if s.failed.Load() {
@@ -165,13 +158,31 @@ func (s *boltStore) Write(context.Context) (Batch, error) {
 			return nil, err
 		}
 	}
-	return s.begin(true)
+	return s.beginOpen(true)
+}
+
+// beginOpen opens the file again, or waits for that, if a failure or a compaction has closed it.
+func (s *boltStore) beginOpen(write bool) (*boltTx, error) {
+	tx, err := s.begin(write)
+	if err == nil {
+		return tx, nil
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := s.reopenLocked(); err != nil {
+		return nil, err
+	}
+	return s.begin(write)
 }
 
 // reopen drops what bbolt remembers of a failed commit and reads the file afresh.
 func (s *boltStore) reopen() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	return s.reopenLocked()
+}
+
+func (s *boltStore) reopenLocked() error {
 	if s.closed || !s.failed.Load() {
 		return nil
 	}

@@ -49,13 +49,16 @@ func dropCompacted(path string) {
 }
 
 // Compact copies the file while it holds the writer lock, and renames the copy
-// over it. The copy is locked before that, and the old file until after.
+// over it. The copy is locked before that, and the old file until after, unless
+// both have to be closed for it.
 func (s *boltStore) Compact(ctx context.Context) error {
 	if err := cmp.Or(ctx.Err(), s.reopen()); err != nil {
 		return err
 	}
 	old, err := s.replace()
-	if err != nil {
+	if reopened := s.reopen(); err == nil && reopened != nil {
+		return errors.Join(reopened, old.Close())
+	} else if err != nil {
 		return fmt.Errorf("ledger: %s is as it was, as its compacted copy could not be made, which takes as much room again: %w", s.path, err)
 	}
 	return errors.Join(s.syncName(), old.Close()) // which waits for its readers
@@ -86,6 +89,19 @@ func (s *boltStore) replace() (old *bolt.DB, _ error) {
 	err = guard(func() error { return bolt.Compact(db, s.db.Load(), compactBatch) })
 	if db.NoSync = false; err == nil {
 		err = db.Sync()
+	}
+	if err == nil && s.closeToRename {
+		if err := db.Close(); err != nil {
+			return nil, err
+		}
+		// Whoever begins from now on finds a closed file, and waits for s.mu to open it.
+		s.failed.Store(true)
+		old = s.db.Swap(db)
+		writer.Close()
+		if err := old.Close(); err != nil {
+			return nil, err
+		}
+		return old, durable.Rename(next, file) // the commit point
 	}
 	if err == nil {
 		err = os.Rename(next, file) // the commit point

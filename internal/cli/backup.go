@@ -17,6 +17,7 @@ import (
 
 	"github.com/officed/officed"
 	"github.com/officed/officed/internal/control"
+	"github.com/officed/officed/internal/durable"
 	"github.com/officed/officed/ledger"
 	"github.com/officed/officed/office/backup"
 )
@@ -129,7 +130,9 @@ func (a *app) backupKeyCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		_, err = fmt.Fprintf(f, "# public key: %s\n%s\n", id.Recipient(), id)
+		if err = durable.Restrict(file[0]); err == nil {
+			_, err = fmt.Fprintf(f, "# public key: %s\n%s\n", id.Recipient(), id)
+		}
 		if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
 			return err
 		}

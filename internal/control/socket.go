@@ -17,6 +17,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/officed/officed/internal/durable"
 	"github.com/officed/officed/internal/fault"
 	"github.com/officed/officed/tools"
 )
@@ -83,7 +84,7 @@ func Listen(dir string, target Target) (stop func() error, err error) {
 			err = errors.Join(err, os.RemoveAll(filepath.Join(home, old)))
 		}
 	}
-	if err := errors.Join(err, os.MkdirAll(home, 0o700), os.Chmod(home, 0o700)); err != nil {
+	if err := errors.Join(err, os.MkdirAll(home, 0o700), os.Chmod(home, 0o700), durable.Restrict(home)); err != nil {
 		return nil, err
 	}
 	if err := os.WriteFile(filepath.Join(home, urlName), []byte(target.Office.URL), 0o600); err != nil {

@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+
+	"github.com/rogpeppe/go-internal/robustio"
 )
 
 // MkdirAll creates a private folder and its parents, and syncs each new name.
@@ -20,7 +22,11 @@ func MkdirAll(dir string) error {
 			return err
 		}
 	}
-	if err := os.Mkdir(dir, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+	err := os.Mkdir(dir, 0o700)
+	if err == nil {
+		err = Restrict(dir)
+	}
+	if err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
 	return SyncDir(parent)
@@ -44,9 +50,10 @@ func WriteFile(path string, data []byte) error {
 	return Rename(f.Name(), path)
 }
 
-// Rename moves a file that is already synced, and syncs its new name.
+// Rename moves a file that is already synced, and syncs its new name. On Windows
+// it waits a little for a reader, such as a virus scanner, to let go of either.
 func Rename(from, to string) error {
-	if err := os.Rename(from, to); err != nil {
+	if err := robustio.Rename(from, to); err != nil {
 		return err
 	}
 	return SyncDir(filepath.Dir(to))

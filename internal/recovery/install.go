@@ -29,7 +29,7 @@ func (r *restore) install(ctx context.Context) error {
 	if err := errors.Join(r.keepAnchors(), r.keepBackupKey()); err != nil {
 		return err
 	}
-	_ = os.Chmod(r.Dir, 0o700) // A mounted volume may refuse, and all that goes in it is private.
+	_, _ = os.Chmod(r.Dir, 0o700), durable.Restrict(r.Dir) // A mounted volume may refuse, and all that goes in it is private.
 	if err := r.saveDatabase(ctx, aside); err != nil {
 		return errors.Join(err, os.RemoveAll(aside))
 	}

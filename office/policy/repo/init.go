@@ -101,7 +101,7 @@ func Init(dir string, s Seed) error {
 		return err
 	}
 	defer os.RemoveAll(draft)
-	if err := populate(draft, files); err != nil {
+	if err := errors.Join(durable.Restrict(draft), populate(draft, files)); err != nil {
 		return err
 	}
 	if err := os.Remove(dir); err != nil && !errors.Is(err, fs.ErrNotExist) {
