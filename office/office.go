@@ -248,14 +248,14 @@ func (o *Office) Start(ctx context.Context, gate runs.Office) error {
 	return nil
 }
 
-// Go runs more background work from [Office.Start] until [Office.Stop]. Call
+// goOnOne runs more background work from [Office.Start] until [Office.Stop]. Call
 // it before Start. Among replicas, one does all such work at a time: work is
 // called when that falls to this one, and its context ends, and lets it write
 // nothing more, when it passes to another.
-func (o *Office) Go(work func(context.Context)) { o.workers = append(o.workers, work) }
+func (o *Office) goOnOne(work func(context.Context)) { o.workers = append(o.workers, work) }
 
-// GoEverywhere is [Office.Go] for work that every replica does.
-func (o *Office) GoEverywhere(work func(context.Context)) { o.everywhere = append(o.everywhere, work) }
+// goOnEach is goOnOne for work that every replica does.
+func (o *Office) goOnEach(work func(context.Context)) { o.everywhere = append(o.everywhere, work) }
 
 // Stop ends the background work, giving running runs a few seconds. Calls
 // still work afterwards.

@@ -17,7 +17,7 @@ func (o *Office) join(ctx context.Context, heartbeat time.Duration) error {
 		return nil
 	}
 	o.Store.CatchUp = o.Secrets.CatchUp
-	o.GoEverywhere(func(ctx context.Context) {
+	o.goOnEach(func(ctx context.Context) {
 		o.Store.Work(ctx, live.Topic, func(ctx context.Context) (time.Time, error) { return time.Time{}, o.Policy.CatchUp(ctx) })
 	})
 	return o.Store.Replicas.Join(ctx, heartbeat, func(tx *ledger.Tx, _ replicas.ID) error {

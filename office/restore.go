@@ -27,7 +27,7 @@ import (
 
 func (o *Office) composeBackups() {
 	o.Backups = backup.New(o.Store, o.clock, o.Dir)
-	o.Go(o.Backups.Run)
+	o.goOnOne(o.Backups.Run)
 	o.Backups.OnRepair(o.reloadPolicy)
 	o.Backups.OnRepair(o.rebuildSandboxes)
 	// What waits is given up first, as later steps queue emails and runs of their own.

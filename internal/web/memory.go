@@ -7,7 +7,6 @@ import (
 	"github.com/officed/officed/ledger"
 	"github.com/officed/officed/office/memory"
 	"github.com/officed/officed/office/policy"
-	"github.com/officed/officed/tools/kit"
 	"github.com/officed/officed/tools/platform"
 )
 
@@ -15,7 +14,7 @@ import (
 const sharedOnly = "-"
 
 type memoryPage struct {
-	platform.List[kit.Memory]
+	platform.List[platform.Memory]
 	// Owners are the agents whose own memory the viewer may choose.
 	Owners []option
 }
@@ -69,7 +68,7 @@ func loadMemory(v *view) any {
 	if agent := v.Query("agent"); agent != sharedOnly {
 		in["agentId"], in["all"] = agent, v.CanOn(policy.MemoryManage, "", "")
 	}
-	return memoryPage{read[platform.List[kit.Memory]](v, "platform.list_memory", in), readMemoryOwners(v)}
+	return memoryPage{read[platform.List[platform.Memory]](v, "platform.list_memory", in), readMemoryOwners(v)}
 }
 
 func loadNote(v *view) any {

@@ -89,13 +89,13 @@ func Storage(v *session.View) Usage {
 	return Usage{used.Get(v, usedKey), v.Policy.Office.Files.Storage}
 }
 
-// Free returns how many more bytes fit.
-func (u Usage) Free() int64 { return max(u.Limit-u.Used, 0) }
+// free returns how many more bytes fit.
+func (u Usage) free() int64 { return max(u.Limit-u.Used, 0) }
 
 func charge(tx *session.Tx, n int64) error {
-	if u := Storage(tx.View); n > u.Free() {
+	if u := Storage(tx.View); n > u.free() {
 		return fault.New(fault.Limit, "this does not fit in the office's storage allowance of %s, which has %s bytes left",
-			humanize.Bytes(uint64(u.Limit)), humanize.Comma(u.Free())).Because("storage").
+			humanize.Bytes(uint64(u.Limit)), humanize.Comma(u.free())).Because("storage").
 			Advise("Delete from the trash for good, or ask an admin to raise files.storage in office.yaml.")
 	}
 	used.Add(tx.Store, usedKey, n)

@@ -3,3 +3,5 @@ package files
 const MaxDepth = maxDepth
 
 const MaxTree = maxTree
+
+const MaxSize = maxSize

@@ -25,8 +25,8 @@ import (
 const (
 	// MaxText is the most bytes that are written or read as text.
 	MaxText = 262_144
-	// MaxSize is the most bytes in one revision.
-	MaxSize = 2 << 30
+	// maxSize is the most bytes in one revision.
+	maxSize = 2 << 30
 	// maxName is the most bytes in a name.
 	maxName = 255
 	// maxDepth is how deep folders nest.

@@ -29,7 +29,7 @@ const (
 )
 
 var (
-	errTooLarge = fault.New(fault.Limit, "a file has at most %d bytes (2 GiB)", MaxSize).Advise("Split it, or compress it.")
+	errTooLarge = fault.New(fault.Limit, "a file has at most %d bytes (2 GiB)", maxSize).Advise("Split it, or compress it.")
 	errLapsed   = fault.New(fault.Unavailable, "the upload stalled, and was given up").Advise("Send it again.")
 )
 
@@ -88,7 +88,7 @@ func (k *Keeper) Stage(tx *session.Tx, s Stream) (*Upload, error) {
 	if sum, err := hex.DecodeString(s.SHA256); s.SHA256 != "" && (err != nil || len(sum) != sha256.Size) {
 		return nil, fault.New(fault.Invalid, "sha256: must be 64 hexadecimal digits")
 	}
-	if s.Length > MaxSize {
+	if s.Length > maxSize {
 		return nil, errTooLarge
 	}
 	u := &Upload{keeper: k, id: table.NewID[UploadID](), stream: s, sum: sha256.New(), reserved: max(s.Length, 0), renewed: time.Now()}
@@ -211,7 +211,7 @@ func (m *meter) check(ended bool, readErr error) error {
 	switch declared := m.stream.Length; {
 	case readErr != nil && !ended:
 		return fault.New(fault.Invalid, "the upload broke off after %d bytes", m.size).Advise("Send it again.").Because("body")
-	case m.size > MaxSize:
+	case m.size > maxSize:
 		return errTooLarge
 	case declared >= 0 && (m.size > declared || ended && m.size < declared):
 		return fault.New(fault.Invalid, "the content does not have the %d bytes that were declared", declared)
@@ -228,7 +228,7 @@ func (m *meter) renew(tx *session.Tx) error {
 		return errLapsed
 	}
 	if m.size > c.Size {
-		ahead := min(reserveAhead, Storage(tx.View).Free()/2)
+		ahead := min(reserveAhead, Storage(tx.View).free()/2)
 		more := max(m.size-c.Size, ahead)
 		if err := charge(tx, more); err != nil {
 			return err

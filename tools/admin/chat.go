@@ -12,6 +12,7 @@ import (
 	"github.com/officed/officed/office/profiles"
 	"github.com/officed/officed/office/runs"
 	"github.com/officed/officed/office/session"
+	"github.com/officed/officed/tools/internal/shared"
 	"github.com/officed/officed/tools/kit"
 )
 
@@ -107,7 +108,7 @@ func onChat[In any, P interface {
 	*In
 	id() chat.ID
 }]() kit.Finder[In] {
-	return kit.OnChat(policy.AccountManage, func(in *In) chat.ID { return P(in).id() })
+	return shared.OnChat(policy.AccountManage, func(in *In) chat.ID { return P(in).id() })
 }
 
 // ChatDetail is the result of chat_read.
@@ -175,7 +176,7 @@ var chatEntries = kit.Tool[ChatEntriesInput, List[ChatEntry]]{
 	Permission:  policy.AccountManage,
 	Target:      onChat[ChatEntriesInput](),
 	Read: func(v *kit.View, in *ChatEntriesInput) (out List[ChatEntry], err error) {
-		out.Items, out.NextCursor, err = kit.PageOfChat(v, in.ID, in.After, in.Limit, in.Cursor, namesIn(v).entry)
+		out.Items, out.NextCursor, err = shared.PageOfChat(v, in.ID, in.After, in.Limit, in.Cursor, namesIn(v).entry)
 		return out, err
 	},
 }

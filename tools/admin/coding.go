@@ -17,6 +17,7 @@ import (
 	"github.com/officed/officed/office/runs"
 	"github.com/officed/officed/office/session"
 	"github.com/officed/officed/office/vercel"
+	"github.com/officed/officed/tools/internal/shared"
 	"github.com/officed/officed/tools/kit"
 )
 
@@ -99,7 +100,7 @@ func codingTools(o *office.Office) []kit.Declaration {
 			Title:       "Cancel a coding session",
 			Description: "Ends a repository session, with its run and the approvals that it waits for. Its agent is told.",
 			Permission:  policy.RunKill,
-			Target:      kit.OnCodingSession(policy.RunRead, func(in *CodingSessionInput) coding.SessionID { return in.ID }),
+			Target:      shared.OnCodingSession(policy.RunRead, func(in *CodingSessionInput) coding.SessionID { return in.ID }),
 			Destructive: true,
 			Write: func(tx *kit.Tx, in *CodingSessionInput) (CodingSession, error) {
 				s, _ := coding.GetSession(tx, in.ID)

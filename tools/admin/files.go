@@ -11,6 +11,7 @@ import (
 	"github.com/officed/officed/office/people"
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/tools"
+	"github.com/officed/officed/tools/internal/shared"
 	"github.com/officed/officed/tools/kit"
 )
 
@@ -125,7 +126,7 @@ func (in FileInput) file() files.ID { return in.ID }
 
 // onFile is the target of a tool whose input embeds [FileInput].
 func onFile[In interface{ file() files.ID }]() kit.Finder[In] {
-	return kit.OnFile(func(in *In) files.ID { return (*in).file() })
+	return shared.OnFile(func(in *In) files.ID { return (*in).file() })
 }
 
 // FileVersionInput names a version of a file.
@@ -204,7 +205,7 @@ func fileListTools() []kit.Declaration {
 			Title:       "List a folder",
 			Description: "Lists what one folder holds directly: folders, then files, by name.",
 			Permission:  policy.FilesRead,
-			Target:      kit.OnFile(func(in *FilesTreeInput) files.ID { return in.FolderID }),
+			Target:      shared.OnFile(func(in *FilesTreeInput) files.ID { return in.FolderID }),
 			Read: func(v *kit.View, in *FilesTreeInput) (FolderPage, error) {
 				place, err := in.place(v)
 				if err != nil {

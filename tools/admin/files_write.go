@@ -6,6 +6,7 @@ import (
 	"github.com/officed/officed/office/files"
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/tools"
+	"github.com/officed/officed/tools/internal/shared"
 	"github.com/officed/officed/tools/kit"
 )
 
@@ -124,7 +125,7 @@ func fileWriteTools(o *office.Office) []kit.Declaration {
 				if err != nil {
 					return nil, err
 				}
-				return kit.UploadFile(tx, o.Files, to, in.Upload, in.SHA256, showFile)
+				return shared.UploadFile(tx, o.Files, to, in.Upload, in.SHA256, showFile)
 			},
 		},
 		kit.Tool[FolderCreateInput, File]{
@@ -132,7 +133,7 @@ func fileWriteTools(o *office.Office) []kit.Declaration {
 			Title:       "Create a folder",
 			Description: "Creates a folder. Folders nest 32 deep.",
 			Permission:  policy.FilesWrite,
-			Target:      kit.OnFile(func(in *FolderCreateInput) files.ID { return in.FolderID }),
+			Target:      shared.OnFile(func(in *FolderCreateInput) files.ID { return in.FolderID }),
 			Write: changeFile(func(tx *kit.Tx, in *FolderCreateInput) (*files.Item, error) {
 				place, err := in.place(tx.View)
 				if err != nil {

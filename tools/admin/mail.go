@@ -16,6 +16,7 @@ import (
 	"github.com/officed/officed/office/runs"
 	"github.com/officed/officed/office/session"
 	"github.com/officed/officed/tools"
+	"github.com/officed/officed/tools/internal/shared"
 	"github.com/officed/officed/tools/kit"
 )
 
@@ -145,7 +146,7 @@ type MailInput struct {
 func (in MailInput) mailID() mail.ID { return in.ID }
 
 func onMail[In interface{ mailID() mail.ID }]() kit.Finder[In] {
-	return kit.OnMail("", func(in *In) mail.ID { return (*in).mailID() })
+	return shared.OnMail("", func(in *In) mail.ID { return (*in).mailID() })
 }
 
 // MailDownloadInput names an attachment.
@@ -159,7 +160,7 @@ func (in *MailDownloadInput) read(v *kit.View, k *files.Keeper, owner people.ID)
 	if !ok {
 		return nil, fault.New(fault.NotFound, "no such mail in this mailbox")
 	}
-	return kit.DownloadAttachment(v, k, it.Message, in.FileID,
+	return shared.DownloadAttachment(v, k, it.Message, in.FileID,
 		func(a files.Attachment, d tools.Download) MailDownload { return MailDownload{showMailAttachment(a), d} })
 }
 
@@ -213,7 +214,7 @@ func myMailTools(o *office.Office) []kit.Declaration {
 			Title:       "Read a thread",
 			Description: "Gives the mails of a thread that you sent or received, with their text.",
 			Permission:  policy.AccountManage,
-			Target:      kit.OnMailThread(func(in *MailThreadInput) mail.ThreadID { return in.ThreadID }),
+			Target:      shared.OnMailThread(func(in *MailThreadInput) mail.ThreadID { return in.ThreadID }),
 			Read:        func(v *kit.View, in *MailThreadInput) (List[Mail], error) { return in.read(v, v.MyID()) },
 		},
 		kit.Tool[MailDownloadInput, MailDownload]{

@@ -8,6 +8,7 @@ import (
 	"github.com/officed/officed/office/mail"
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/office/runs"
+	"github.com/officed/officed/tools/internal/shared"
 	"github.com/officed/officed/tools/kit"
 )
 
@@ -69,7 +70,7 @@ func mailTools(o *office.Office) []kit.Declaration {
 			Permission:  policy.MailSend,
 			Target:      onMail[MailReplyInput](),
 			Write: func(tx *kit.Tx, in *MailReplyInput) (MailSent, error) {
-				return mailSent(o.Mail.Reply(tx, kit.MyMail(tx.View, in.ID), in.All, in.Body, in.Attachments))
+				return mailSent(o.Mail.Reply(tx, shared.MyMail(tx.View, in.ID), in.All, in.Body, in.Attachments))
 			},
 		},
 		mailMarkRead,
@@ -84,7 +85,7 @@ var mailMarkRead = kit.Tool[MailMarkInput, Done]{
 	Title:       "Mark a thread as read",
 	Description: "Marks each mail of a thread in your mailbox as read.",
 	Permission:  policy.AccountManage,
-	Target:      kit.OnMailThread(func(in *MailMarkInput) mail.ThreadID { return in.ThreadID }),
+	Target:      shared.OnMailThread(func(in *MailMarkInput) mail.ThreadID { return in.ThreadID }),
 	Idempotent:  true,
 	Write: func(tx *kit.Tx, in *MailMarkInput) (Done, error) {
 		mail.MarkRead(tx, in.ThreadID)
@@ -102,7 +103,7 @@ func fileMail(name, title, description string, move func(*kit.Tx, mail.Item) err
 		Idempotent:  true,
 		Destructive: name == "mail_trash",
 		Write: func(tx *kit.Tx, in *MailInput) (Mail, error) {
-			it := kit.MyMail(tx.View, in.ID)
+			it := shared.MyMail(tx.View, in.ID)
 			err := move(tx, it)
 			return showMail(tx.View, it), err
 		},

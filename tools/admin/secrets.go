@@ -7,6 +7,7 @@ import (
 	"github.com/officed/officed/office"
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/office/secrets"
+	"github.com/officed/officed/tools/internal/shared"
 	"github.com/officed/officed/tools/kit"
 )
 
@@ -25,7 +26,7 @@ func secretTools(o *office.Office) []kit.Declaration {
 			Permission:  policy.SecretsManage,
 			Destructive: true,
 			Write: func(tx *kit.Tx, in *SecretInput) (Done, error) {
-				owner, err := kit.SecretOwner(tx.View, in.Agent)
+				owner, err := shared.SecretOwner(tx.View, in.Agent)
 				if err != nil {
 					return Done{}, err
 				}

@@ -10,6 +10,7 @@ import (
 	"github.com/officed/officed/office/autonomy"
 	"github.com/officed/officed/office/session"
 	"github.com/officed/officed/tools"
+	"github.com/officed/officed/tools/internal/shared"
 	"github.com/officed/officed/tools/kit"
 )
 
@@ -26,7 +27,7 @@ var unsupervised = []string{"approval_request", "approval_cancel", "notification
 
 // Table returns the tools for an office.
 func Table(o *office.Office) kit.Table {
-	return kit.Table{Name: Name, Instructions: instructions, Common: kit.Workplace{}, CommonWrite: kit.AgentWrite{}, Intercept: kit.Intercept(o, unsupervised...), Listed: listed, Redact: kit.Redact(o), Extra: connectedTools(o), Tools: slices.Concat(
+	return kit.Table{Name: Name, Instructions: instructions, Common: kit.Workplace{}, CommonWrite: kit.AgentWrite{}, Intercept: kit.Intercept(o, unsupervised...), Listed: listed, Redact: shared.Redact(o), Extra: connectedTools(o), Tools: slices.Concat(
 		accountTools(o),
 		mailTools(o),
 		chatTools(o),

@@ -11,6 +11,7 @@ import (
 	"github.com/officed/officed/office/people"
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/office/session"
+	"github.com/officed/officed/tools/internal/shared"
 	"github.com/officed/officed/tools/kit"
 )
 
@@ -87,7 +88,7 @@ func onChat[In any, P interface {
 	*In
 	id() chat.ID
 }]() kit.Finder[In] {
-	return kit.OnChat(policy.CapChatRead, func(in *In) chat.ID { return P(in).id() })
+	return shared.OnChat(policy.CapChatRead, func(in *In) chat.ID { return P(in).id() })
 }
 
 var chatRead = kit.Tool[ChatInput, ChatDetail]{
@@ -130,7 +131,7 @@ var chatEntries = kit.Tool[ChatEntriesInput, ChatEntries]{
 	Permission:  policy.CapChatRead,
 	Target:      onChat[ChatEntriesInput](),
 	Read: func(v *kit.View, in *ChatEntriesInput) (out ChatEntries, err error) {
-		err = out.fill(kit.PageOfChat(v, in.ChatID, in.After, in.Limit, in.Cursor, func(e *chat.Entry) ChatEntry {
+		err = out.fill(shared.PageOfChat(v, in.ChatID, in.After, in.Limit, in.Cursor, func(e *chat.Entry) ChatEntry {
 			return ChatEntry{e.Position, e.Kind, e.Author, e.Text, e.Names, e.Created}
 		}))
 		var named []people.ID

@@ -15,6 +15,7 @@ import (
 	"github.com/officed/officed/office/runs"
 	"github.com/officed/officed/office/session"
 	"github.com/officed/officed/perms"
+	"github.com/officed/officed/tools/internal/shared"
 	"github.com/officed/officed/tools/kit"
 )
 
@@ -100,7 +101,7 @@ func codingTools(o *office.Office) []kit.Declaration {
 			Title:       "Cancel a coding session",
 			Description: "Ends one of your repository sessions. What it has pushed stays.",
 			Permission:  policy.CapCodingStart,
-			Target:      kit.OnCodingSession(policy.CapCodingStart, func(in *CodingSessionInput) coding.SessionID { return in.SessionID }),
+			Target:      shared.OnCodingSession(policy.CapCodingStart, func(in *CodingSessionInput) coding.SessionID { return in.SessionID }),
 			Destructive: true,
 			Write: func(tx *kit.Tx, in *CodingSessionInput) (CodingSession, error) {
 				s, _ := coding.GetSession(tx, in.SessionID)
@@ -136,7 +137,7 @@ var codingStatus = kit.Tool[CodingStatusInput, CodingSession]{
 	Title:       "A coding session's status",
 	Description: "Shows where one of your coding sessions stands, and its report once it has succeeded.",
 	Permission:  policy.CapCodingStart,
-	Target:      kit.OnCodingSession(policy.CapCodingStart, func(in *CodingStatusInput) coding.SessionID { return in.SessionID }),
+	Target:      shared.OnCodingSession(policy.CapCodingStart, func(in *CodingStatusInput) coding.SessionID { return in.SessionID }),
 	Read: func(v *kit.View, in *CodingStatusInput) (CodingSession, error) {
 		s, _ := coding.GetSession(v, in.SessionID)
 		out := showCodingSession(v, s)

@@ -9,6 +9,7 @@ import (
 	"github.com/officed/officed/office"
 	"github.com/officed/officed/office/files"
 	"github.com/officed/officed/office/people"
+	"github.com/officed/officed/tools/internal/shared"
 	"github.com/officed/officed/tools/kit"
 )
 
@@ -122,7 +123,7 @@ func (in ItemInput) named() files.ID { return cmp.Or(in.FileID, in.FolderID) }
 
 // onItem is the target of a tool whose input embeds [ItemInput].
 func onItem[In interface{ named() files.ID }]() kit.Finder[In] {
-	return kit.OnFile(func(in *In) files.ID {
+	return shared.OnFile(func(in *In) files.ID {
 		return (*in).named()
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/officed/officed/office"
 	"github.com/officed/officed/office/files"
 	"github.com/officed/officed/office/policy"
+	"github.com/officed/officed/tools/internal/shared"
 	"github.com/officed/officed/tools/kit"
 )
 
@@ -48,7 +49,7 @@ type FileText struct {
 	Text string `json:"text"`
 }
 
-var onFileVersion = kit.OnFile(func(in *FilesGetInput) files.ID { return in.FileID })
+var onFileVersion = shared.OnFile(func(in *FilesGetInput) files.ID { return in.FileID })
 
 func (in *FilesGetInput) find(v *kit.View, k *files.Keeper) (File, files.Source, error) {
 	it, r, err := files.GetVersion(v, in.FileID, in.Version)
@@ -80,7 +81,7 @@ func fileReadTools(o *office.Office) []kit.Declaration {
 			Title:       "List a folder",
 			Description: "Lists what one folder holds directly: folders, then files, by name.",
 			Permission:  policy.CapFilesRead,
-			Target:      kit.OnFile(func(in *FilesTreeInput) files.ID { return in.FolderID }),
+			Target:      shared.OnFile(func(in *FilesTreeInput) files.ID { return in.FolderID }),
 			Read: func(v *kit.View, in *FilesTreeInput) (out List[File], _ error) {
 				l, err := files.Tree(v, in.Space.placeOrVault(v, in.FolderID), files.Page(in.PageInput), showFiles(v))
 				err = out.fill(l.Items, l.Next, err)
@@ -117,7 +118,7 @@ func fileReadTools(o *office.Office) []kit.Declaration {
 			Title:       "A file's history",
 			Description: "Lists a file's versions, newest first.",
 			Permission:  policy.CapFilesRead,
-			Target:      kit.OnFile(func(in *FilesHistoryInput) files.ID { return in.FileID }),
+			Target:      shared.OnFile(func(in *FilesHistoryInput) files.ID { return in.FileID }),
 			Read: func(v *kit.View, in *FilesHistoryInput) (l List[FileRevision], err error) {
 				err = l.fill(files.History(v, in.FileID, files.Page(in.PageInput), showRevision))
 				return l, err

@@ -7,6 +7,7 @@ import (
 	"github.com/officed/officed/office/files"
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/tools"
+	"github.com/officed/officed/tools/internal/shared"
 	"github.com/officed/officed/tools/kit"
 )
 
@@ -50,10 +51,10 @@ func fileTransferTools(o *office.Office) []kit.Declaration {
 			Title:       "Upload a file",
 			Description: "Creates a file, or gives one a new version, from a stream of up to 2 GiB. Shared folders also take files.share.",
 			Permission:  policy.CapFilesWrite,
-			Target:      kit.OnFile(func(in *FilesUploadInput) files.ID { return in.Target.FileID }),
+			Target:      shared.OnFile(func(in *FilesUploadInput) files.ID { return in.Target.FileID }),
 			Only:        only,
 			Effect: func(tx *kit.Tx, in *FilesUploadInput) (kit.Act[File], error) {
-				return kit.UploadFile(tx, o.Files, in.Target.destination(tx.View, in.ContentType), in.Upload, in.SHA256,
+				return shared.UploadFile(tx, o.Files, in.Target.destination(tx.View, in.ContentType), in.Upload, in.SHA256,
 					func(v *kit.View, it *files.Item) File { return showFileAt(v, it, it.Current) })
 			},
 		},
@@ -77,7 +78,7 @@ func fileTransferTools(o *office.Office) []kit.Declaration {
 			Title:       "Restore a version",
 			Description: "Makes the content of an earlier version a file's next version.",
 			Permission:  policy.CapFilesWrite,
-			Target:      kit.OnFile(func(in *FilesRestoreInput) files.ID { return in.FileID }),
+			Target:      shared.OnFile(func(in *FilesRestoreInput) files.ID { return in.FileID }),
 			Only:        only,
 			Write: func(tx *kit.Tx, in *FilesRestoreInput) (File, error) {
 				return changedFile(tx)(files.Revert(tx, in.FileID, in.Version, in.ExpectedVersion))

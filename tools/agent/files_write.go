@@ -3,6 +3,7 @@ package agent
 import (
 	"github.com/officed/officed/office/files"
 	"github.com/officed/officed/office/policy"
+	"github.com/officed/officed/tools/internal/shared"
 	"github.com/officed/officed/tools/kit"
 )
 
@@ -82,7 +83,7 @@ func fileWriteTools() []kit.Declaration {
 			Title:       "Write a text file",
 			Description: "Creates a file, or gives one a new version, from up to 262,144 bytes of text. Earlier versions are kept. Shared folders also take files.share.",
 			Permission:  policy.CapFilesWrite,
-			Target:      kit.OnFile(func(in *FilesTextInput) files.ID { return in.Target.FileID }),
+			Target:      shared.OnFile(func(in *FilesTextInput) files.ID { return in.Target.FileID }),
 			Write: func(tx *kit.Tx, in *FilesTextInput) (File, error) {
 				return changedFile(tx)(files.WriteText(tx, in.Target.destination(tx.View, in.ContentType), in.Text))
 			},
@@ -92,7 +93,7 @@ func fileWriteTools() []kit.Declaration {
 			Title:       "Create a folder",
 			Description: "Creates a folder. Folders nest 32 deep.",
 			Permission:  policy.CapFilesWrite,
-			Target:      kit.OnFile(func(in *FolderCreateInput) files.ID { return in.ParentID }),
+			Target:      shared.OnFile(func(in *FolderCreateInput) files.ID { return in.ParentID }),
 			Write: func(tx *kit.Tx, in *FolderCreateInput) (File, error) {
 				return changedFile(tx)(files.CreateFolder(tx, in.Name, in.Space.placeOrVault(tx.View, in.ParentID)))
 			},

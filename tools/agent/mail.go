@@ -14,6 +14,7 @@ import (
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/office/session"
 	"github.com/officed/officed/tools"
+	"github.com/officed/officed/tools/internal/shared"
 	"github.com/officed/officed/tools/kit"
 )
 
@@ -98,7 +99,7 @@ type MailInput struct {
 func (in MailInput) mailID() mail.ID { return in.MessageID }
 
 func onMail[In interface{ mailID() mail.ID }]() kit.Finder[In] {
-	return kit.OnMail(policy.CapMailRead, func(in *In) mail.ID { return (*in).mailID() })
+	return shared.OnMail(policy.CapMailRead, func(in *In) mail.ID { return (*in).mailID() })
 }
 
 // MailThreadInput is the input of mail_thread.
@@ -160,7 +161,7 @@ var mailRead = kit.Tool[MailInput, Mail]{
 	Permission:  policy.CapMailRead,
 	Target:      onMail[MailInput](),
 	Read: func(v *kit.View, in *MailInput) (Mail, error) {
-		return Mail{MailHeader: showMailHeader(v, kit.MyMail(v, in.MessageID)), Body: mail.Body(v, in.MessageID)}, nil
+		return Mail{MailHeader: showMailHeader(v, shared.MyMail(v, in.MessageID)), Body: mail.Body(v, in.MessageID)}, nil
 	},
 }
 
@@ -169,7 +170,7 @@ var mailThread = kit.Tool[MailThreadInput, List[Mail]]{
 	Title:       "Read a thread",
 	Description: "Gives the mails of a thread that you sent or received, with their text.",
 	Permission:  policy.CapMailRead,
-	Target:      kit.OnMailThread(func(in *MailThreadInput) mail.ThreadID { return in.ThreadID }),
+	Target:      shared.OnMailThread(func(in *MailThreadInput) mail.ThreadID { return in.ThreadID }),
 	Read: func(v *kit.View, in *MailThreadInput) (out List[Mail], err error) {
 		err = out.fill(session.Sift(v,
 			session.Page{Query: table.Key("mail.thread", string(in.ThreadID), in.Order), Limit: in.Limit, Cursor: in.Cursor},
@@ -195,7 +196,7 @@ func fileMail(name, title, description string, move func(*kit.Tx, mail.Item) err
 		Idempotent:  true,
 		Destructive: name == "mail_trash",
 		Write: func(tx *kit.Tx, in *MailInput) (MailHeader, error) {
-			it := kit.MyMail(tx.View, in.MessageID)
+			it := shared.MyMail(tx.View, in.MessageID)
 			err := move(tx, it)
 			return showMailHeader(tx.View, it), err
 		},
@@ -210,7 +211,7 @@ func mailDownload(o *office.Office) kit.Declaration {
 		Permission:  policy.CapMailRead,
 		Target:      onMail[MailDownloadInput](),
 		Detached: func(v *kit.View, in *MailDownloadInput) (func(context.Context) (MailAttachmentText, error), error) {
-			m := kit.MyMail(v, in.MessageID)
+			m := shared.MyMail(v, in.MessageID)
 			if in.FileID == "" && len(m.Attachments) == 0 {
 				body := mail.Body(v, in.MessageID)
 				out := MailAttachmentText{MailAttachment{Name: "message.txt", ContentType: "text/plain", Size: int64(len(body))}, body}
@@ -237,7 +238,7 @@ func mailDownloadStream(o *office.Office) kit.Declaration {
 		Permission:  policy.CapMailRead,
 		Target:      onMail[MailDownloadInput](),
 		Detached: func(v *kit.View, in *MailDownloadInput) (func(context.Context) (MailAttachmentStream, error), error) {
-			return kit.DownloadAttachment(v, o.Files, kit.MyMail(v, in.MessageID).Message, in.FileID,
+			return shared.DownloadAttachment(v, o.Files, shared.MyMail(v, in.MessageID).Message, in.FileID,
 				func(a files.Attachment, d tools.Download) MailAttachmentStream {
 					return MailAttachmentStream{showAttachment(a), d}
 				})

@@ -7,6 +7,7 @@ import (
 	"github.com/officed/officed/office/outbox"
 	"github.com/officed/officed/office/people"
 	"github.com/officed/officed/office/policy"
+	"github.com/officed/officed/tools/internal/shared"
 	"github.com/officed/officed/tools/kit"
 )
 
@@ -105,7 +106,7 @@ func mailReply(o *office.Office) kit.Declaration {
 		Target:      onMail[MailReplyInput](),
 		Outside:     true,
 		Write: sending(func(tx *kit.Tx, in *MailReplyInput) (mail.Receipt, error) {
-			return o.Mail.Reply(tx, kit.MyMail(tx.View, in.MessageID), in.ReplyAll, in.Body, in.Attachments)
+			return o.Mail.Reply(tx, shared.MyMail(tx.View, in.MessageID), in.ReplyAll, in.Body, in.Attachments)
 		}),
 	}
 }
@@ -119,7 +120,7 @@ func mailForward(o *office.Office) kit.Declaration {
 		Target:      onMail[MailForwardInput](),
 		Outside:     true,
 		Write: sending(func(tx *kit.Tx, in *MailForwardInput) (mail.Receipt, error) {
-			return o.Mail.Forward(tx, kit.MyMail(tx.View, in.MessageID), in.To, in.Body)
+			return o.Mail.Forward(tx, shared.MyMail(tx.View, in.MessageID), in.To, in.Body)
 		}),
 	}
 }
@@ -131,6 +132,6 @@ var mailStatus = kit.Tool[MailInput, MailStatus]{
 	Permission:  policy.CapMailRead,
 	Target:      onMail[MailInput](),
 	Read: func(v *kit.View, in *MailInput) (MailStatus, error) {
-		return showMailStatus(v, kit.MyMail(v, in.MessageID).Message), nil
+		return showMailStatus(v, shared.MyMail(v, in.MessageID).Message), nil
 	},
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/perms"
 	"github.com/officed/officed/tools"
+	"github.com/officed/officed/tools/internal/shared"
 	"github.com/officed/officed/tools/kit"
 )
 
@@ -25,7 +26,7 @@ type MemoryInput struct {
 
 // MemoryText is a note with its content.
 type MemoryText struct {
-	kit.Memory
+	shared.Memory
 	Content string `json:"content"`
 }
 
@@ -34,11 +35,11 @@ type MemoryWriteInput struct {
 	MemoryID        memory.ID `json:"memoryId" max:"64" doc:"The note to edit. Leave it out for a new one, which needs a title and content."`
 	ExpectedVersion *int      `json:"expectedVersion" min:"1" doc:"The version that you read. Required with memoryId."`
 	Scope           string    `json:"scope" enum:"own,shared" doc:"Who a new note is for: you alone (the default), or every agent."`
-	kit.MemoryEdit
+	shared.MemoryEdit
 }
 
 func memoryTools() []kit.Declaration {
-	onNote := kit.OnMemory(perms.Anywhere(), func(in *MemoryWriteInput) memory.ID { return in.MemoryID })
+	onNote := shared.OnMemory(perms.Anywhere(), func(in *MemoryWriteInput) memory.ID { return in.MemoryID })
 	onNoteOrNew := onNote
 	onNoteOrNew.Find = func(v *kit.View, in *MemoryWriteInput) (tools.Target, error) {
 		if in.MemoryID == "" {
@@ -47,15 +48,15 @@ func memoryTools() []kit.Declaration {
 		return onNote.Find(v, in)
 	}
 	return []kit.Declaration{
-		kit.Tool[MemoryListInput, List[kit.Memory]]{
+		kit.Tool[MemoryListInput, List[shared.Memory]]{
 			Name:        "memory_list",
 			Title:       "List memory",
 			Description: "Lists or searches the active memory, shared and your own, and the drafts that you wrote. A short page may still have a next.",
 			Permission:  policy.CapMemoryRead,
 			Target:      kit.Own[MemoryListInput](),
-			Read: func(v *kit.View, in *MemoryListInput) (out List[kit.Memory], err error) {
+			Read: func(v *kit.View, in *MemoryListInput) (out List[shared.Memory], err error) {
 				filter := memory.Filter{Owner: memoryOwner(v, in.Scope, memory.Anyone), Status: in.Status, Search: in.Query}
-				err = out.fill(memory.List(v, filter, in.Limit, in.Cursor, func(n *memory.Note) kit.Memory { return kit.ShowMemory(v, n) }))
+				err = out.fill(memory.List(v, filter, in.Limit, in.Cursor, func(n *memory.Note) shared.Memory { return shared.ShowMemory(v, n) }))
 				return out, err
 			},
 		},
@@ -64,24 +65,24 @@ func memoryTools() []kit.Declaration {
 			Title:       "Read memory",
 			Description: "Returns one note of memory.",
 			Permission:  policy.CapMemoryRead,
-			Target:      kit.OnMemory(perms.Anywhere(), func(in *MemoryInput) memory.ID { return in.MemoryID }),
+			Target:      shared.OnMemory(perms.Anywhere(), func(in *MemoryInput) memory.ID { return in.MemoryID }),
 			Read: func(v *kit.View, in *MemoryInput) (MemoryText, error) {
 				n, _ := memory.Get(v, in.MemoryID)
-				return MemoryText{kit.ShowMemory(v, n), memory.Content(v, n)}, nil
+				return MemoryText{shared.ShowMemory(v, n), memory.Content(v, n)}, nil
 			},
 		},
-		kit.Tool[MemoryWriteInput, kit.Memory]{
+		kit.Tool[MemoryWriteInput, shared.Memory]{
 			Name:        "memory_write",
 			Title:       "Write a draft of memory",
 			Description: "Writes down something worth keeping, as a draft. Runs are told it once an admin activates it. Editing an active note makes a new draft.",
 			Permission:  policy.CapMemoryWrite,
 			Target:      onNoteOrNew,
-			Write: func(tx *kit.Tx, in *MemoryWriteInput) (kit.Memory, error) {
+			Write: func(tx *kit.Tx, in *MemoryWriteInput) (shared.Memory, error) {
 				n, err := in.write(tx)
 				if err != nil {
-					return kit.Memory{}, err
+					return shared.Memory{}, err
 				}
-				return kit.ShowMemory(tx.View, n), nil
+				return shared.ShowMemory(tx.View, n), nil
 			},
 		},
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/officed/officed/office/people"
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/perms"
+	"github.com/officed/officed/tools/internal/shared"
 	"github.com/officed/officed/tools/kit"
 )
 
@@ -91,7 +92,7 @@ func codingTools(o *office.Office) []kit.Declaration {
 			Idempotent:  true,
 			Destructive: true,
 			Write: func(tx *kit.Tx, in *CloudCodingInput) (out CloudCodingChange, err error) {
-				agent, err := kit.NamedAgent(tx.View, in.AgentID)
+				agent, err := shared.NamedAgent(tx.View, in.AgentID)
 				if err != nil {
 					return out, err
 				}

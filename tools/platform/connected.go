@@ -12,6 +12,7 @@ import (
 	"github.com/officed/officed/office/people"
 	"github.com/officed/officed/office/session"
 	"github.com/officed/officed/office/vercel"
+	"github.com/officed/officed/tools/internal/shared"
 	"github.com/officed/officed/tools/kit"
 )
 
@@ -78,7 +79,7 @@ const (
 )
 
 func (d serverDesk) connected(v *kit.View, in *ConnectedToolsInput) (out ConnectedTools, err error) {
-	agent, err := kit.NamedAgent(v, in.AgentID)
+	agent, err := shared.NamedAgent(v, in.AgentID)
 	if err != nil {
 		return out, err
 	}
@@ -103,7 +104,7 @@ func (d serverDesk) connected(v *kit.View, in *ConnectedToolsInput) (out Connect
 }
 
 func (d serverDesk) setAccess(tx *kit.Tx, in *ToolAccessInput) (ConnectedTool, error) {
-	agent, err := kit.NamedAgent(tx.View, in.AgentID)
+	agent, err := shared.NamedAgent(tx.View, in.AgentID)
 	if err != nil {
 		return ConnectedTool{}, err
 	} else if (in.ServerID == "") == (in.ConnectionID == "") {

@@ -10,8 +10,12 @@ import (
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/office/staff"
 	"github.com/officed/officed/perms"
+	"github.com/officed/officed/tools/internal/shared"
 	"github.com/officed/officed/tools/kit"
 )
+
+// Memory is one note, as the agent table shows it too.
+type Memory = shared.Memory
 
 // memoryHistory is the most versions that read_memory lists.
 const memoryHistory = 20
@@ -59,7 +63,7 @@ type ReadMemoryInput struct {
 
 // MemoryDetail is the result of read_memory.
 type MemoryDetail struct {
-	kit.Memory
+	Memory
 	Content       string          `json:"content"`
 	LatestVersion int             `json:"latestVersion"`
 	History       []MemoryVersion `json:"history" doc:"This version and up to 19 before it. Read the oldest for more."`
@@ -92,7 +96,7 @@ type MemoryVersionInput struct {
 // UpdateMemoryInput is the input of update_memory.
 type UpdateMemoryInput struct {
 	MemoryVersionInput
-	kit.MemoryEdit
+	shared.MemoryEdit
 }
 
 // MemoryStatusInput is the input of set_memory_status.
@@ -104,7 +108,7 @@ type MemoryStatusInput struct {
 
 // SavedMemory is a note as a write left it.
 type SavedMemory struct {
-	kit.Memory
+	Memory
 	LeftOut int `json:"leftOut,omitzero" doc:"How many active notes of this owner no longer fit in a run's prompt. Agents can still search them."`
 }
 
@@ -112,7 +116,7 @@ func savedMemory(tx *kit.Tx, n *memory.Note, err error) (out SavedMemory, _ erro
 	if err != nil {
 		return out, err
 	}
-	if out.Memory = kit.ShowMemory(tx.View, n); n.Status == memory.Active {
+	if out.Memory = shared.ShowMemory(tx.View, n); n.Status == memory.Active {
 		out.LeftOut = memory.LeftOut(tx, n.Agent)
 	}
 	return out, nil
@@ -122,21 +126,21 @@ func memoryTools() []kit.Declaration {
 	return []kit.Declaration{listMemory, readMemory, createMemory, updateMemory, activateMemory, setMemoryStatus}
 }
 
-var listMemory = kit.Tool[ListMemoryInput, List[kit.Memory]]{
+var listMemory = kit.Tool[ListMemoryInput, List[Memory]]{
 	Name:        "list_memory",
 	Title:       "List memory",
 	Description: "Lists or searches the shared memory, or one employee's own, newest first. A short page may still have a next.",
 	Permission:  policy.MemoryRead,
 	Scope:       scopeRead,
 	Target:      kit.Anywhere[ListMemoryInput](),
-	Read: func(v *kit.View, in *ListMemoryInput) (out List[kit.Memory], err error) {
+	Read: func(v *kit.View, in *ListMemoryInput) (out List[Memory], err error) {
 		filter := memory.Filter{Status: in.Status, Search: in.Search}
 		if filter.Owner, err = in.id(v); err != nil {
 			return out, err
 		} else if in.All {
 			filter.Owner = cmp.Or(filter.Owner, memory.Anyone)
 		}
-		out.Items, out.NextCursor, err = memory.List(v, filter, in.Limit, in.Cursor, func(n *memory.Note) kit.Memory { return kit.ShowMemory(v, n) })
+		out.Items, out.NextCursor, err = memory.List(v, filter, in.Limit, in.Cursor, func(n *memory.Note) Memory { return shared.ShowMemory(v, n) })
 		return out, err
 	},
 }
@@ -147,7 +151,7 @@ var readMemory = kit.Tool[ReadMemoryInput, MemoryDetail]{
 	Description: "Returns a note of memory with its history, now or at an earlier version.",
 	Permission:  policy.MemoryRead,
 	Scope:       scopeRead,
-	Target:      kit.OnMemory(perms.Anywhere(), func(in *ReadMemoryInput) memory.ID { return in.MemoryID }),
+	Target:      shared.OnMemory(perms.Anywhere(), func(in *ReadMemoryInput) memory.ID { return in.MemoryID }),
 	Read: func(v *kit.View, in *ReadMemoryInput) (out MemoryDetail, _ error) {
 		out.LatestVersion = in.note(v).Version
 		if in.Version > out.LatestVersion {
@@ -156,9 +160,9 @@ var readMemory = kit.Tool[ReadMemoryInput, MemoryDetail]{
 		for rev := range memory.History(v, in.MemoryID, cmp.Or(in.Version, out.LatestVersion)) {
 			n := &rev.Note
 			if out.History == nil {
-				out.Memory, out.Content = kit.ShowMemory(v, n), memory.Content(v, n)
+				out.Memory, out.Content = shared.ShowMemory(v, n), memory.Content(v, n)
 			}
-			out.History = append(out.History, MemoryVersion{n.Version, n.Status, n.Written == n.Version, kit.NameOf(v, rev.By), n.Updated})
+			out.History = append(out.History, MemoryVersion{n.Version, n.Status, n.Written == n.Version, shared.NameOf(v, rev.By), n.Updated})
 			if len(out.History) == memoryHistory {
 				break
 			}
@@ -193,7 +197,7 @@ var updateMemory = kit.Tool[UpdateMemoryInput, SavedMemory]{
 	Description: "Edits a draft or an active note. Without memory.manage, an edit of an active note is a new draft with its own memoryId.",
 	Permission:  policy.MemoryWrite,
 	Scope:       scopeWrite,
-	Target:      kit.OnMemory(perms.Anywhere(), func(in *UpdateMemoryInput) memory.ID { return in.MemoryID }),
+	Target:      shared.OnMemory(perms.Anywhere(), func(in *UpdateMemoryInput) memory.ID { return in.MemoryID }),
 	Write: func(tx *kit.Tx, in *UpdateMemoryInput) (SavedMemory, error) {
 		n, err := memory.Update(tx, in.note(tx.View), in.ExpectedVersion, memory.Edit(in.MemoryEdit))
 		return savedMemory(tx, n, err)
@@ -206,7 +210,7 @@ var activateMemory = kit.Tool[MemoryVersionInput, SavedMemory]{
 	Description: "Lets the version of a draft that you read reach runs. If it is an edit of an active note, that note is superseded.",
 	Permission:  policy.MemoryManage,
 	Scope:       scopeWrite,
-	Target:      kit.OnMemory(perms.At(), func(in *MemoryVersionInput) memory.ID { return in.MemoryID }),
+	Target:      shared.OnMemory(perms.At(), func(in *MemoryVersionInput) memory.ID { return in.MemoryID }),
 	Write: func(tx *kit.Tx, in *MemoryVersionInput) (SavedMemory, error) {
 		n := in.note(tx.View)
 		return savedMemory(tx, n, memory.Activate(tx, n, in.ExpectedVersion))
@@ -220,7 +224,7 @@ var setMemoryStatus = kit.Tool[MemoryStatusInput, SavedMemory]{
 	Permission:  policy.MemoryManage,
 	Scope:       scopeWrite,
 	Idempotent:  true,
-	Target:      kit.OnMemory(perms.At(), func(in *MemoryStatusInput) memory.ID { return in.MemoryID }),
+	Target:      shared.OnMemory(perms.At(), func(in *MemoryStatusInput) memory.ID { return in.MemoryID }),
 	Write: func(tx *kit.Tx, in *MemoryStatusInput) (SavedMemory, error) {
 		n := in.note(tx.View)
 		return savedMemory(tx, n, memory.SetStatus(tx, n, in.Status, in.ExpectedVersion))

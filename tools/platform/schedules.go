@@ -200,7 +200,7 @@ func scheduleTools(o *office.Office) []kit.Declaration {
 }
 
 func createJob(o *office.Office, tx *kit.Tx, in *CreateJobInput) (Job, error) {
-	agent, err := kit.NamedAgent(tx.View, in.AgentID)
+	agent, err := shared.NamedAgent(tx.View, in.AgentID)
 	if err != nil {
 		return Job{}, err
 	}
@@ -221,7 +221,7 @@ func updateJob(o *office.Office, tx *kit.Tx, in *UpdateJobInput) (Job, error) {
 	}
 	c := schedules.Change{Name: in.Name, Prompt: in.Prompt, Cron: in.Cron, Zone: in.Timezone, CatchUp: in.MissedFires, Status: in.Status}
 	if in.AgentID != "" {
-		agent, err := kit.NamedAgent(tx.View, in.AgentID)
+		agent, err := shared.NamedAgent(tx.View, in.AgentID)
 		if err != nil {
 			return Job{}, err
 		}

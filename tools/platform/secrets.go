@@ -10,6 +10,7 @@ import (
 	"github.com/officed/officed/office/people"
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/office/session"
+	"github.com/officed/officed/tools/internal/shared"
 	"github.com/officed/officed/tools/kit"
 )
 
@@ -83,7 +84,7 @@ func secretTools(o *office.Office) []kit.Declaration {
 			Scope:      scopeSecrets,
 			Idempotent: true,
 			Write: func(tx *kit.Tx, in *SetSecretInput) (Secret, error) {
-				owner, err := kit.SecretOwner(tx.View, in.AgentID)
+				owner, err := shared.SecretOwner(tx.View, in.AgentID)
 				if err != nil {
 					return Secret{}, err
 				}

@@ -1,4 +1,4 @@
-package kit
+package shared
 
 import (
 	"github.com/go-json-experiment/json/jsontext"
@@ -9,11 +9,12 @@ import (
 	"github.com/officed/officed/office/people"
 	"github.com/officed/officed/office/session"
 	"github.com/officed/officed/office/staff"
+	"github.com/officed/officed/tools/kit"
 )
 
 // NamedAgent returns the agent with an id or a slug, for a tool whose target is
 // the whole office. It refuses a draft.
-func NamedAgent(v *View, name string) (session.Agent, error) {
+func NamedAgent(v *kit.View, name string) (session.Agent, error) {
 	e, err := staff.Find(v, name)
 	if err != nil {
 		return session.Agent{}, err
@@ -26,7 +27,7 @@ func NamedAgent(v *View, name string) (session.Agent, error) {
 }
 
 // SecretOwner returns the agent with an id or a slug, or with none the workspace.
-func SecretOwner(v *View, agent string) (people.ID, error) {
+func SecretOwner(v *kit.View, agent string) (people.ID, error) {
 	if agent == "" {
 		return keyring.Workspace, nil
 	}

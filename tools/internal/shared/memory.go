@@ -1,4 +1,4 @@
-package kit
+package shared
 
 import (
 	"time"
@@ -10,12 +10,13 @@ import (
 	"github.com/officed/officed/office/staff"
 	"github.com/officed/officed/perms"
 	"github.com/officed/officed/tools"
+	"github.com/officed/officed/tools/kit"
 )
 
 // OnMemory is the target of a tool that names a note. The tool's permission is
 // checked at in.
-func OnMemory[In any](in perms.Target, id func(*In) memory.ID) Finder[In] {
-	return Finder[In]{Kind: "memory", See: policy.MemoryRead, Public: true, Find: func(v *View, input *In) (tools.Target, error) {
+func OnMemory[In any](in perms.Target, id func(*In) memory.ID) kit.Finder[In] {
+	return kit.Finder[In]{Kind: "memory", See: policy.MemoryRead, Public: true, Find: func(v *kit.View, input *In) (tools.Target, error) {
 		n, ok := memory.Get(v, id(input))
 		if !ok {
 			return absent, nil
@@ -42,7 +43,7 @@ type Memory struct {
 }
 
 // ShowMemory presents a visible note.
-func ShowMemory(v *View, n *memory.Note) Memory {
+func ShowMemory(v *kit.View, n *memory.Note) Memory {
 	m := Memory{
 		MemoryID: n.ID, AgentID: n.Agent, Slug: staff.Slug(v, n.Agent), Title: n.Title, Source: n.Source, Status: n.Status,
 		Version: n.Version, Bytes: n.Bytes, Author: NameOf(v, n.Author), Updated: n.Updated, Revises: n.Revises, SupersededBy: n.SupersededBy,
@@ -55,7 +56,7 @@ func ShowMemory(v *View, n *memory.Note) Memory {
 
 // NameOf returns an account's email or slug, or "" for an agent that a person
 // may not see.
-func NameOf(v *View, id people.ID) string {
+func NameOf(v *kit.View, id people.ID) string {
 	a, ok := people.Get(v, id)
 	if !ok || a.Kind == people.Agent && v.IsHuman() && !v.Can(policy.AgentRead, v.TargetOf(id)) {
 		return ""
