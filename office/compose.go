@@ -38,7 +38,14 @@ import (
 
 // compose makes the office's features and introduces them to one another. The
 // policy is not loaded yet.
-func (o *Office) compose(cfg Config) error {
+func (o *Office) compose(cfg Config) {
+	o.composeCore(cfg)
+	o.composeWorkplace(cfg)
+	o.composeServices(cfg)
+}
+
+// composeCore makes what the other features build on: sign-in, proposals, runs, approvals and the meter.
+func (o *Office) composeCore(cfg Config) {
 	o.clock = timers.New(o.Store)
 	o.goOnOne(o.clock.Run)
 
@@ -67,6 +74,10 @@ func (o *Office) compose(cfg Config) error {
 	o.Budgets = budget.NewRaises(o.Approvals)
 	o.Meter = meter.New(o.Store, o.Secrets, o.Runs, o.Budgets, cfg.ModelTransport)
 	o.goOnEach(o.Meter.Run)
+}
+
+// composeWorkplace makes what people and agents work with: invitations, files, mail, chat and tasks.
+func (o *Office) composeWorkplace(cfg Config) {
 	o.Outbox = outbox.New(o.Store, o.Secrets)
 	o.goOnOne(o.Outbox.Run)
 	o.Invitations = invitations.New(o.Proposals, o.Outbox, o.clock, o.URL)
@@ -81,7 +92,10 @@ func (o *Office) compose(cfg Config) error {
 	o.Tasks = tasks.New(o.Runs)
 	o.leavers = append(o.leavers, tasks.Retire)
 	o.Runs.OnExternal(notifications.Notify)
+}
 
+// composeServices makes secrets, sandboxes, schedules and backups, and what builds on outside services.
+func (o *Office) composeServices(cfg Config) {
 	o.Keyring = keyring.New(o.Secrets)
 	o.Runs.UseSecrets(o.Keyring.Exposed)
 	o.goOnOne(o.resumeRekey)
@@ -104,6 +118,4 @@ func (o *Office) compose(cfg Config) error {
 	// These come first, as ending a session wakes its agent.
 	o.leavers = slices.Insert(o.leavers, 0, o.Coding.Retire)
 	o.restorers = slices.Insert(o.restorers, 0, o.Coding.Restored)
-
-	return nil
 }

@@ -189,9 +189,7 @@ func Open(ctx context.Context, cfg Config) (_ *Office, err error) {
 	if err = o.Ledger.View(ctx, o.conceal); err != nil {
 		return nil, err
 	}
-	if err = o.compose(cfg); err != nil {
-		return nil, err
-	}
+	o.compose(cfg)
 	if err = o.join(ctx, cfg.Heartbeat); err != nil {
 		return nil, err
 	}

@@ -141,20 +141,11 @@ func TestInterceptorAsksForApprovalAndKeepsItsOwnWrites(t *testing.T) {
 		if s.Refusal == nil {
 			return s.Next()
 		}
-		if err := s.DryRun(); err != nil {
-			return err
-		}
 		t.store.Put("approvals", "1", s.Arguments)
 		t.store.Append(ledger.Event{Actor: s.Request.Caller.Actor, Action: "approval.requested"})
 		return tools.Errorf(tools.ApprovalRequired, "a person must approve this")
 	}))
-	_, err := f.call("lee", "note_put", `{"id":"atlas/plan","text":"conflict"}`)
-	failure(t, err, tools.Conflict)
-	_, err = f.call("lee", "note_put", `{"id":"atlas/.diary","text":"x"}`)
-	failure(t, err, tools.NotFound)
-	f.expect("cli.notes.note_put", "cli.notes.note_put")
-
-	_, err = f.call("lee", "note_put", published)
+	_, err := f.call("lee", "note_put", published)
 	failure(t, err, tools.ApprovalRequired)
 	f.expect("approval.requested", "cli.notes.note_put")
 	assert.Equal(t, "draft", f.stored("notes", "atlas/plan"))

@@ -85,23 +85,6 @@ func (s *Step[T]) NextIf(check func() error) error {
 	return err
 }
 
-var errDryRun = errors.New("dry run")
-
-// DryRun runs the handler, undoes all that it wrote, and returns its error. An
-// effect goes no further than its first step. DryRun disregards a lack of
-// permission, so that a call can be validated before a person is asked.
-func (s *Step[T]) DryRun() error {
-	if !s.found {
-		return s.refusal
-	}
-	var err error
-	_ = try(s.tx, func() error { // always undone
-		err = protect(func() error { return s.handle(s.session) })
-		return errDryRun
-	})
-	return err
-}
-
 // Replay answers with the result of an earlier call, whatever the Refusal.
 func (s *Step[T]) Replay(result jsontext.Value) error {
 	out, err := s.recall(result)
