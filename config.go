@@ -8,13 +8,13 @@ import (
 	"log/slog"
 	"maps"
 	"net/http"
-	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/officed/officed/internal/address"
 	"github.com/officed/officed/internal/fault"
 	"github.com/officed/officed/ledger"
 	"github.com/officed/officed/office"
@@ -89,8 +89,8 @@ type Config struct {
 // public returns the URL, with no slash at its end, and its path.
 func (c Config) public() (public, base string, err error) {
 	public = strings.TrimRight(cmp.Or(c.URL, DefaultURL), "/")
-	u, err := url.Parse(public)
-	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil || strings.ContainsAny(public, "?#") {
+	u, ok := address.Base(public)
+	if !ok {
 		return "", "", fault.New(fault.Invalid, "the office's URL must be http:// or https://, a host, and at most a path")
 	}
 	return public, u.Path, nil

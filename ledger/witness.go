@@ -19,6 +19,7 @@ import (
 	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/officed/officed/internal/durable"
+	"github.com/officed/officed/internal/httpx"
 )
 
 const (
@@ -197,7 +198,7 @@ func (l *Ledger) addCheckpoint(ctx context.Context, w *witness, c *checkpoint) (
 		return 0, nil, err
 	}
 	req.Close = true // the next request is a minute away
-	client := http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	client := http.Client{CheckRedirect: httpx.NoRedirects}
 	resp, err := client.Do(req)
 	if err != nil {
 		return 0, nil, err

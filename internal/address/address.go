@@ -1,10 +1,9 @@
-// Package address holds the rules on email addresses and hosts that the
-// office's policy and its senders share.
+// Package address holds the rules on email addresses, URLs and hosts that
+// several packages share.
 package address
 
 import (
 	"net/mail"
-	"net/netip"
 	"strings"
 	"unicode"
 )
@@ -29,9 +28,3 @@ func Email(text string) (string, bool) {
 }
 
 func unseen(r rune) bool { return unicode.IsSpace(r) || !unicode.IsPrint(r) }
-
-// Loopback reports whether a host's name or IP address means this machine.
-func Loopback(host string) bool {
-	ip, err := netip.ParseAddr(host)
-	return strings.EqualFold(host, "localhost") || err == nil && ip.IsLoopback()
-}

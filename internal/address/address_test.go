@@ -36,3 +36,14 @@ func TestLoopback(t *testing.T) {
 		assert.Equal(t, want, address.Loopback(host), host)
 	}
 }
+
+func TestAWebURLHasAHostAndNoUser(t *testing.T) {
+	for text, want := range map[string][2]bool{
+		"https://a.invalid/b": {true, true}, "HTTP://a.invalid": {true, true}, "https://a.invalid/?": {true, false}, "https://a.invalid#b": {true, false},
+		"https://sam@a.invalid": {}, "ftp://a.invalid": {}, "https:///b": {}, "a.invalid": {}, "https://a.invalid/\n": {}, "": {},
+	} {
+		_, web := address.Web(text)
+		_, base := address.Base(text)
+		assert.Equal(t, want, [2]bool{web, base}, text)
+	}
+}

@@ -95,7 +95,7 @@ func (c *completions) add(word, description string) {
 	plain := strings.Trim(word, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.:/") == ""
 	if plain && !c.seen[word] && strings.HasPrefix(word, c.typed) {
 		c.seen[word] = true
-		c.words = append(c.words, cobra.CompletionWithDesc(word, text.ForTerminal(strings.Join(strings.Fields(description), " "))))
+		c.words = append(c.words, cobra.CompletionWithDesc(word, text.ForTerminal(text.OneLine(description))))
 	}
 }
 

@@ -26,11 +26,11 @@ func escapeJSON(json string, escape func(rune) bool) string {
 
 // HeaderJSON returns the same JSON in printable ASCII on one line.
 func HeaderJSON(json string) string {
-	return escapeJSON(oneLine.Replace(json), func(r rune) bool { return r >= unicode.MaxASCII })
+	return escapeJSON(unwrap.Replace(json), func(r rune) bool { return r >= unicode.MaxASCII })
 }
 
-// oneLine changes only white space between tokens, since strings hold these escaped.
-var oneLine = strings.NewReplacer("\n", " ", "\r", " ", "\t", " ")
+// unwrap changes only white space between tokens, since strings hold these escaped.
+var unwrap = strings.NewReplacer("\n", " ", "\r", " ", "\t", " ")
 
 // JSONForTerminal returns the same JSON without the characters that [ForTerminal] replaces.
 func JSONForTerminal(json string) string {

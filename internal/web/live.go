@@ -18,6 +18,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/google/uuid"
 
+	"github.com/officed/officed/internal/clock"
 	"github.com/officed/officed/ledger"
 	policyinforce "github.com/officed/officed/office/policy/live"
 	"github.com/officed/officed/tools"
@@ -129,7 +130,7 @@ func (st *stream) run(ctx context.Context) {
 		started := time.Now()
 		round, endRound := context.WithCancel(ctx)
 		v, ok := st.update(ctx, round)
-		alive = ok && sleep(ctx, max(quickPause, 4*time.Since(started))) && st.wait(ctx, v, entries, beat.C)
+		alive = ok && clock.Sleep(ctx, max(quickPause, 4*time.Since(started))) && st.wait(ctx, v, entries, beat.C)
 		endRound()
 	}
 }
@@ -201,7 +202,7 @@ func (st *stream) forward(ctx context.Context, topic string, to chan struct{}, p
 	fired, stop := st.site.office.Ledger.Watch(topic)
 	go func() {
 		defer stop()
-		for sleep(ctx, pause) {
+		for clock.Sleep(ctx, pause) {
 			select {
 			case <-fired:
 				poke(to)
@@ -242,13 +243,4 @@ func poke(ch chan struct{}) {
 	case ch <- struct{}{}:
 	default:
 	}
-}
-
-// sleep reports whether ctx is still alive after a pause.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
 }

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/officed/officed/internal/clock"
 )
 
 const (
@@ -53,10 +55,8 @@ func (s *Store) Listen(notify func(topics ...string)) {
 			if warn && s.life.Err() == nil {
 				s.log.Warn("lost the database, and will keep trying to reach it", "error", explain(err))
 			}
-			select {
-			case <-s.life.Done():
+			if !clock.Sleep(s.life, redialDelay) {
 				return
-			case <-time.After(redialDelay):
 			}
 		}
 	})

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/officed/officed/internal/clock"
 	"github.com/officed/officed/internal/table"
 	"github.com/officed/officed/internal/text"
 	"github.com/officed/officed/office/approvals"
@@ -135,10 +136,8 @@ func (s *Calls) Run(ctx context.Context) {
 func (s *Calls) pursue(ctx context.Context, id approvals.ID) {
 	defer s.busy.Delete(id)
 	for s.carryOut(ctx, id) != nil {
-		select {
-		case <-ctx.Done():
+		if !clock.Sleep(ctx, retryDelay) {
 			return
-		case <-time.After(retryDelay):
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/officed/officed/internal/text"
 	"github.com/officed/officed/office/people"
 	"github.com/officed/officed/office/runs"
 	"github.com/officed/officed/office/session"
@@ -51,7 +52,9 @@ func (ch channel) Deliver(tx *session.Tx, run *runs.Run, reply string) error {
 }
 
 // repeats reports whether a reply says just what its run has already posted.
-func repeats(reply, posted string) bool { return strings.EqualFold(oneLine(reply), oneLine(posted)) }
+func repeats(reply, posted string) bool {
+	return strings.EqualFold(text.OneLine(reply), text.OneLine(posted))
+}
 
 // answer wakes the askers whom a run's own post has not woken.
 func (ch channel) answer(tx *session.Tx, c *Chat, posted *Entry, askers []people.ID) {

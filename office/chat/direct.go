@@ -57,7 +57,5 @@ func WorkThread(tx *session.Tx, agent session.Agent, id ID) (session.Thread, err
 
 func titleOf(message string) string {
 	line, _, _ := strings.Cut(strings.TrimSpace(message), "\n")
-	return text.Cut(oneLine(line), maxOwnTitle)
+	return text.Cut(text.OneLine(line), maxOwnTitle)
 }
-
-func oneLine(s string) string { return strings.Join(strings.Fields(s), " ") }

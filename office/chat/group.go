@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/officed/officed/internal/fault"
+	"github.com/officed/officed/internal/text"
 	"github.com/officed/officed/office/people"
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/office/runs"
@@ -26,7 +27,7 @@ func Create(tx *session.Tx, title string, others []string) (*Chat, error) {
 		return nil, errNoMember
 	}
 	c := newChat(tx, Group, tx.Me.ID)
-	c.Title, c.For = oneLine(tx.Redact(title)), tx.Origin.People
+	c.Title, c.For = text.OneLine(tx.Redact(title)), tx.Origin.People
 	added, err := c.admit(tx, others)
 	if err != nil {
 		return nil, err

@@ -3,13 +3,13 @@ package files
 import (
 	"mime"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"golang.org/x/text/cases"
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/officed/officed/internal/fault"
+	"github.com/officed/officed/internal/text"
 )
 
 func checkName(name string) error {
@@ -21,7 +21,7 @@ func checkName(name string) error {
 		return fault.New(fault.Invalid, "name: must have 1 to %d bytes", maxName)
 	case strings.ContainsAny(name, `/\`):
 		return fault.New(fault.Invalid, "name: cannot hold a slash or a backslash").Advise("Create the folder, and give its id beside the name.")
-	case strings.ContainsFunc(name, isControl):
+	case strings.ContainsFunc(name, text.BreaksLine):
 		rule = "cannot hold NUL, a line break or another control character"
 	case name == "." || name == "..":
 		rule = `cannot be "." or ".."`
@@ -31,10 +31,6 @@ func checkName(name string) error {
 		return nil
 	}
 	return fault.New(fault.Invalid, "name: %s", rule)
-}
-
-func isControl(r rune) bool {
-	return unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp, unicode.Bidi_Control)
 }
 
 // nameKey is equal for names that differ only in case, or in how an accent is encoded.

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"net/url"
 	"strings"
 	"time"
 
@@ -15,6 +14,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/officed/officed/internal/fault"
+	"github.com/officed/officed/internal/httpx"
 	"github.com/officed/officed/internal/text"
 )
 
@@ -30,7 +30,7 @@ const (
 
 // Client follows no redirect, so that a credential goes only where it was sent.
 func Client() *http.Client {
-	return &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	return &http.Client{CheckRedirect: httpx.NoRedirects}
 }
 
 // api is the part of HTTP that the forges share.
@@ -78,10 +78,7 @@ func (a api) do(ctx context.Context, r request) error {
 	}
 	switch {
 	case err != nil:
-		if e, ok := errors.AsType[*url.Error](err); ok {
-			err = e.Err
-		}
-		return r.unanswered("the forge cannot be reached: %v", err)
+		return r.unanswered("the forge cannot be reached: %v", httpx.WithoutURL(err))
 	case resp.StatusCode >= 500:
 		return r.unanswered("the forge is failing: it answers %d", resp.StatusCode)
 	case resp.StatusCode >= 300:
@@ -128,7 +125,7 @@ func (r request) refusal(resp *http.Response, body []byte) error {
 	if r.token != "" {
 		said = strings.ReplaceAll(said, r.token, "[redacted]")
 	}
-	said = text.ForTerminal(text.Cut(cmp.Or(strings.Join(strings.Fields(said), " "), http.StatusText(resp.StatusCode)), maxMessage))
+	said = text.ForTerminal(text.Cut(cmp.Or(text.OneLine(said), http.StatusText(resp.StatusCode)), maxMessage))
 	var f *fault.Error
 	switch status := resp.StatusCode; {
 	case status < 400:

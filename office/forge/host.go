@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/officed/officed/internal/clock"
 	"github.com/officed/officed/internal/fault"
 	"github.com/officed/officed/office/policy"
 )
@@ -51,10 +52,8 @@ func (h *host) callPatiently(ctx context.Context, repo string, r request, words 
 		if _, said := refused(err); !strings.Contains(said, words) || time.Now().After(end) {
 			return err
 		}
-		select {
-		case <-ctx.Done():
+		if !clock.Sleep(ctx, time.Second/2) {
 			return err
-		case <-time.After(time.Second / 2):
 		}
 	}
 }

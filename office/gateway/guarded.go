@@ -3,6 +3,7 @@ package gateway
 import (
 	"net/http"
 
+	"github.com/officed/officed/internal/httpx"
 	"github.com/officed/officed/office/policy"
 )
 
@@ -12,6 +13,6 @@ import (
 func Guarded(rules policy.Gateway) *http.Client {
 	client := route{Gateway: rules}.client()
 	client.Timeout = rules.Timeout
-	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	client.CheckRedirect = httpx.NoRedirects
 	return client
 }

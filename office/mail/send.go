@@ -106,7 +106,7 @@ func (m *Message) heading(r ledger.Reader) string {
 }
 
 func previewOf(body string) string {
-	return text.Cut(strings.Join(strings.Fields(text.Cut(strings.TrimSpace(body), 4*previewBytes)), " "), previewBytes)
+	return text.Cut(text.OneLine(text.Cut(strings.TrimSpace(body), 4*previewBytes)), previewBytes)
 }
 
 func prefixed(prefix, subject string) string {

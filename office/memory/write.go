@@ -3,7 +3,6 @@ package memory
 import (
 	"cmp"
 	"regexp"
-	"strings"
 
 	"github.com/officed/officed/internal/fault"
 	"github.com/officed/officed/internal/table"
@@ -24,10 +23,10 @@ type Edit struct{ Title, Content, Source *string }
 func (e Edit) apply(v *session.View, n *Note, was string) (now string, changed bool, err error) {
 	before, now := *n, was
 	if e.Title != nil {
-		n.Title = strings.Join(strings.Fields(v.Redact(*e.Title)), " ")
+		n.Title = text.OneLine(v.Redact(*e.Title))
 	}
 	if e.Source != nil {
-		n.Source = strings.Join(strings.Fields(v.Redact(*e.Source)), " ")
+		n.Source = text.OneLine(v.Redact(*e.Source))
 	}
 	if e.Content != nil {
 		now = text.Markdown(v.Redact(*e.Content))

@@ -7,6 +7,7 @@ import (
 	"sort"
 	"time"
 
+	"github.com/officed/officed/internal/clock"
 	"github.com/officed/officed/office/budget"
 	"github.com/officed/officed/office/money"
 	"github.com/officed/officed/office/runs"
@@ -85,7 +86,8 @@ func (c *call) reserve(ctx context.Context) (*ticket, error) {
 
 func (v verdict) wait(ctx context.Context, settled <-chan struct{}) error {
 	if !v.heldUntil.IsZero() {
-		return sleep(ctx, time.Until(v.heldUntil))
+		clock.Sleep(ctx, time.Until(v.heldUntil))
+		return context.Cause(ctx)
 	}
 	select {
 	case <-settled:
@@ -205,13 +207,4 @@ func (c *call) enact(tx *session.Tx, v verdict) error {
 		Output  int       `json:"max_output_tokens"`
 	}{t.ID, t.Model, t.Amount, t.output})
 	return nil
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
 }

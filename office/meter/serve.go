@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/officed/officed/internal/httpx"
 	"github.com/officed/officed/internal/stall"
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/office/runs"
@@ -63,12 +64,8 @@ func (m *Meter) Serve(w http.ResponseWriter, r *http.Request, path string) {
 
 // authenticate returns the run whose token a request carries.
 func (m *Meter) authenticate(r *http.Request) (id runs.ID, no *refusal) {
-	bearer := ""
-	if scheme, rest, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
-		bearer = strings.TrimSpace(rest)
-	}
 	err := m.store.View(r.Context(), func(v *session.View) error {
-		run, ok := runs.ByToken(v, cmp.Or(r.Header.Get("X-Api-Key"), bearer))
+		run, ok := runs.ByToken(v, cmp.Or(r.Header.Get("X-Api-Key"), httpx.Bearer(r.Header)))
 		switch {
 		case !ok:
 			no = &refusal{status: http.StatusUnauthorized, kind: "authentication_error", message: "The key must be the token of a run that has not ended."}
@@ -175,20 +172,9 @@ func relay(w http.ResponseWriter, resp *http.Response) {
 	maps.Copy(w.Header(), resp.Header)
 	w.Header().Set("X-Accel-Buffering", "no")
 	w.WriteHeader(resp.StatusCode)
-	if _, err := io.Copy(flushing{w, http.NewResponseController(w)}, resp.Body); err != nil {
+	if _, err := io.Copy(httpx.Flushing(w, w), resp.Body); err != nil {
 		panic(http.ErrAbortHandler) // Only a broken connection tells the caller that the reply is not whole.
 	}
-}
-
-type flushing struct {
-	w       io.Writer
-	control *http.ResponseController
-}
-
-func (f flushing) Write(p []byte) (int, error) {
-	n, err := f.w.Write(p)
-	_ = f.control.Flush() // A writer that cannot flush still delivers, and a broken one fails the next write.
-	return n, err
 }
 
 // lanes counts the requests that this process holds for each run.

@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/officed/officed/internal/clock"
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/office/runs"
 	"github.com/officed/officed/office/session"
@@ -170,8 +171,8 @@ func (c *call) attempt(req *http.Request, attempt int) (*http.Response, error) {
 	case !f.retry || attempt >= attempts || how == interrupted && attempt >= paidAttempts:
 		return nil, f
 	}
-	if err := sleep(ctx, wait); err != nil {
-		return nil, err
+	if !clock.Sleep(ctx, wait) {
+		return nil, context.Cause(ctx)
 	}
 	return nil, errAgain
 }

@@ -3,7 +3,6 @@ package notify
 import (
 	"fmt"
 	"strings"
-	"unicode"
 
 	"github.com/officed/officed/internal/text"
 	"github.com/officed/officed/office/alerts"
@@ -83,11 +82,7 @@ func (n *Notifier) sample(v *session.View) report {
 	}}}
 }
 
-func oneLine(s string) string {
-	return text.Cut(strings.Join(strings.FieldsFunc(s, func(r rune) bool {
-		return unicode.IsSpace(r) || unicode.In(r, unicode.Cc, unicode.Bidi_Control)
-	}), " "), maxDetail)
-}
+func oneLine(s string) string { return text.Cut(text.VisibleLine(s), maxDetail) }
 
 func (r report) empty() bool { return len(r.notices)+r.dropped == 0 }
 

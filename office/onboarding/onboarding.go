@@ -68,7 +68,7 @@ func (p Patch) apply(b Brief) Brief {
 	return b
 }
 
-func oneLine(s string) string { return strings.Join(strings.Fields(text.Unix(s)), " ") }
+func oneLine(s string) string { return text.OneLine(text.Unix(s)) }
 
 // withoutSecrets refuses a brief that would hand a stored secret to a model and to readers.
 func (b Brief) withoutSecrets(v *session.View) error {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/officed/officed/internal/clock"
 	"github.com/officed/officed/internal/fault"
 	"github.com/officed/officed/internal/table"
 	"github.com/officed/officed/office/approvals"
@@ -173,18 +174,11 @@ func (a *Attempt) Await(tx *session.Tx, id approvals.ID, tool, via string) error
 	if a.op != nil {
 		a.op.Approval, a.op.Progress = id, Progress{}
 		// Its stored call changes for as long as the approval may wait.
-		save(tx, a.op, latest(a.until, tx.Now().Add(approvals.DefaultLifetime+Retention)))
+		save(tx, a.op, clock.Later(a.until, tx.Now().Add(approvals.DefaultLifetime+Retention)))
 		a.until = a.op.Keep
 	}
 	save(tx, stored, a.until)
 	return nil
-}
-
-func latest(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
-	}
-	return b
 }
 
 // Claim notes that an effect has begun. Only the latest attempt can end it.

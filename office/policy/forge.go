@@ -2,9 +2,10 @@ package policy
 
 import (
 	"cmp"
-	"net/url"
 	"regexp"
 	"strings"
+
+	"github.com/officed/officed/internal/address"
 )
 
 // ForgeKind is the software that hosts repositories.
@@ -52,8 +53,8 @@ func RepoName(text string) (string, bool) {
 
 // IsWebURL reports whether text is an address on the web with no password in it.
 func IsWebURL(text string) bool {
-	u, err := url.Parse(text)
-	return err == nil && (u.Scheme == "https" || u.Scheme == "http") && u.Hostname() != "" && u.User == nil
+	u, ok := address.Web(text)
+	return ok && u.Hostname() != ""
 }
 
 // readRepo drops the ending that a clone's address has, and that no forge allows in a name.

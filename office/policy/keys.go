@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 	"unicode/utf8"
 
+	"github.com/officed/officed/internal/text"
 	"github.com/officed/officed/internal/yamlfile"
 	"github.com/officed/officed/office/money"
 )
@@ -60,12 +60,9 @@ func with[T, Part any](k keys[T], of keys[Part], part func(*T) *Part) keys[T] {
 // NameRule says what [ValidName] accepts, for error messages.
 const NameRule = "must be one line of 1 to 100 characters, with no control characters"
 
-// ValidName reports whether text can stand as a name in a line of its own.
-func ValidName(text string) bool {
-	return strings.TrimSpace(text) != "" && utf8.ValidString(text) && utf8.RuneCountInString(text) <= maxName &&
-		!strings.ContainsFunc(text, func(r rune) bool {
-			return unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp, unicode.Bidi_Control)
-		})
+// ValidName reports whether a text can stand as a name in a line of its own.
+func ValidName(s string) bool {
+	return strings.TrimSpace(s) != "" && utf8.ValidString(s) && utf8.RuneCountInString(s) <= maxName && !strings.ContainsFunc(s, text.BreaksLine)
 }
 
 // checked returns a value's text as clean spells it, and records the rule if

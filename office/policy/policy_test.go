@@ -136,6 +136,8 @@ func TestEachProblemNamesItsFileLineAndCause(t *testing.T) {
 		{policy.OfficeFile, "name: A\nproviders: {x: {api: anthropic}}", "office.yaml:2: base_url is missing"},
 		{policy.OfficeFile, "name: A\nproviders: {openai: {base_url: 'https://u:hunter2@x'}}", "office.yaml:2: base_url cannot hold a password"},
 		{policy.OfficeFile, "name: A\nproviders: {openai: {prices: {m: {input: 1}}}}", "office.yaml:2: output is missing"},
+		{policy.OfficeFile, "name: A\nvercel: {base_url: 'http://vercel.invalid'}", "office.yaml:2: this address must start with https://"},
+		{policy.OfficeFile, "name: A\nvercel: {base_url: 'http://LOCALHOST'}", "office.yaml:2: this address must start with https://"},
 		{policy.AccessFile, owner + "  - {email: k@example.com, roles: [{role: lead, department: }]}", "access.yaml:3: department must be"},
 	} {
 		_, err := policy.Parse(files(c[0], c[1]), policy.Options{})

@@ -1,8 +1,9 @@
 package policy
 
 import (
-	"net/netip"
 	"net/url"
+
+	"github.com/officed/officed/internal/address"
 )
 
 // Vercel is the key "vercel" of office.yaml: where that service is reached.
@@ -21,10 +22,8 @@ var vercelMapping = newMapping(keys[Vercel]{
 // readSecureURL reads an address that credentials can be sent to.
 func readSecureURL(v value) string {
 	text := readBaseURL(v)
-	if u, err := url.Parse(text); err == nil && u.Scheme == "http" {
-		if ip, _ := netip.ParseAddr(u.Hostname()); !ip.IsLoopback() && u.Hostname() != "localhost" {
-			v.Errorf("this address must start with https://, unless it is on this machine")
-		}
+	if u, err := url.Parse(text); err == nil && u.Scheme == "http" && !address.ExactLoopback(u.Hostname()) {
+		v.Errorf("this address must start with https://, unless it is on this machine")
 	}
 	return text
 }

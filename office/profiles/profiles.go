@@ -3,11 +3,11 @@
 package profiles
 
 import (
-	"strings"
 	"time"
 
 	"github.com/officed/officed/internal/fault"
 	"github.com/officed/officed/internal/table"
+	"github.com/officed/officed/internal/text"
 	"github.com/officed/officed/ledger"
 	"github.com/officed/officed/office/credentials"
 	"github.com/officed/officed/office/people"
@@ -42,7 +42,7 @@ func Update(tx *session.Tx, status, about *string) error {
 	}
 	p := Of(tx, tx.MyID())
 	if status != nil {
-		p.Status = strings.Join(strings.Fields(*status), " ")
+		p.Status = text.OneLine(*status)
 	}
 	if about != nil {
 		p.About = *about

@@ -8,6 +8,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/officed/officed/internal/text"
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/office/session"
 	"github.com/officed/officed/perms"
@@ -108,7 +109,7 @@ func (p *plan) describeHire(s *sentences, c policy.AgentChange) {
 	}
 	s.add("It can: %s.", p.abilities(c.Gained()))
 	if c.After.Charter != "" {
-		s.add("Its charter: %q", strings.Join(strings.Fields(c.After.Charter), " "))
+		s.add("Its charter: %q", text.OneLine(c.After.Charter))
 	}
 }
 

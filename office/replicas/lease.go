@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/officed/officed/internal/clock"
 	"github.com/officed/officed/ledger"
 )
 
@@ -57,10 +58,7 @@ func (s *Set) Lead(ctx context.Context, name string, work func(context.Context))
 			return nil
 		})
 		if err != nil {
-			select {
-			case <-ctx.Done():
-			case <-time.After(retryDelay):
-			}
+			clock.Sleep(ctx, retryDelay)
 		}
 	}
 }

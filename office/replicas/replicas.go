@@ -20,6 +20,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/officed/officed/internal/clock"
 	"github.com/officed/officed/internal/table"
 	"github.com/officed/officed/ledger"
 )
@@ -139,12 +140,7 @@ type sighting struct {
 
 func (s *Set) keepBeating(ctx context.Context, every time.Duration) {
 	var seen map[ID]sighting
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(every):
-		}
+	for clock.Sleep(ctx, every) {
 		now := map[ID]sighting{}
 		err := s.renew(ctx, func(tx *ledger.Tx) error {
 			for _, other := range s.Others(tx) {

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"net/url"
 	"time"
 
 	"github.com/officed/officed/internal/fault"
+	"github.com/officed/officed/internal/httpx"
 	"github.com/officed/officed/office/forge"
 	"github.com/officed/officed/office/repos/gitwire"
 )
@@ -92,10 +92,7 @@ func (x exchange) unanswered(err error) error {
 	if f, ok := errors.AsType[*fault.Error](err); ok {
 		return f // the caller's own stream failed, so the forge has no whole pack
 	}
-	if e, ok := errors.AsType[*url.Error](err); ok {
-		err = e.Err
-	}
-	return x.unavailable("the forge cannot be reached: %v", err)
+	return x.unavailable("the forge cannot be reached: %v", httpx.WithoutURL(err))
 }
 
 func (x exchange) unavailable(format string, args ...any) error {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/officed/officed/internal/fault"
+	"github.com/officed/officed/internal/text"
 	"github.com/officed/officed/office/forge"
 	"github.com/officed/officed/office/repos/gitwire"
 	"github.com/officed/officed/office/session"
@@ -24,7 +25,7 @@ type Proposal struct {
 func (d *Desk) Propose(v *session.View, repo string, p forge.NewPull) (*Proposal, error) {
 	l, err := d.connect(v, repo, forge.Write)
 	p.Head, p.Base = strings.TrimPrefix(p.Head, "refs/heads/"), strings.TrimPrefix(p.Base, "refs/heads/")
-	switch p.Title = strings.Join(strings.Fields(p.Title), " "); {
+	switch p.Title = text.OneLine(p.Title); {
 	case err != nil:
 		return nil, err
 	case !gitwire.ValidBranch(p.Head):

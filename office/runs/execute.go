@@ -7,6 +7,7 @@ import (
 	"runtime/debug"
 	"time"
 
+	"github.com/officed/officed/internal/clock"
 	"github.com/officed/officed/office/session"
 )
 
@@ -102,10 +103,8 @@ func (d *dispatcher) finish(id ID, out outcome) {
 		if first {
 			d.store.Log.Error("the end of a run could not be recorded", "run", id, "error", err)
 		}
-		select {
-		case <-d.working.Done():
+		if !clock.Sleep(d.working, time.Second) {
 			return
-		case <-time.After(time.Second):
 		}
 	}
 }

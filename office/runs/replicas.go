@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/officed/officed/internal/clock"
 	"github.com/officed/officed/internal/table"
 	"github.com/officed/officed/ledger"
 	"github.com/officed/officed/office/replicas"
@@ -131,10 +132,8 @@ func (r *Runs) shareDraft(ctx context.Context, id ID) {
 			return
 		case <-changed:
 		}
-		select {
-		case <-ctx.Done():
+		if !clock.Sleep(ctx, draftPause) {
 			return
-		case <-time.After(draftPause):
 		}
 	}
 }

@@ -19,6 +19,7 @@ import (
 
 	"golang.org/x/net/netutil"
 
+	"github.com/officed/officed/internal/address"
 	"github.com/officed/officed/office/policy"
 )
 
@@ -123,17 +124,11 @@ func (s *server) dial(ctx context.Context, address string) (net.Conn, error) {
 	return dialer.DialContext(ctx, "tcp", net.JoinHostPort(to.Name, strconv.Itoa(int(to.Port))))
 }
 
-// reserved holds what is not the public internet, beside what [netip.Addr] knows,
-// and the ranges that carry an IPv4 address within an IPv6 one.
-var reserved = []string{"0.0.0.0/8", "100.64.0.0/10", "192.0.0.0/24", "198.18.0.0/15", "240.0.0.0/4", "168.63.129.16/32", "::/96", "64:ff9b::/32", "2001::/32", "2002::/16", "fec0::/10"}
-
 // public reports whether an address is on the internet, and not this machine's.
 func public(a netip.Addr) bool {
 	a = a.Unmap()
 	own, err := net.InterfaceAddrs()
-	return err == nil && a.IsGlobalUnicast() && !a.IsPrivate() &&
-		!slices.ContainsFunc(reserved, func(prefix string) bool { return netip.MustParsePrefix(prefix).Contains(a) }) &&
-		!slices.ContainsFunc(own, func(o net.Addr) bool { return strings.HasPrefix(o.String(), a.String()+"/") })
+	return err == nil && address.Public(a) && !slices.ContainsFunc(own, func(o net.Addr) bool { return strings.HasPrefix(o.String(), a.String()+"/") })
 }
 
 func (s *server) fail(w http.ResponseWriter, host string, err error) {

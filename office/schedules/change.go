@@ -7,8 +7,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/officed/officed/internal/clock"
 	"github.com/officed/officed/internal/fault"
 	"github.com/officed/officed/internal/table"
+	"github.com/officed/officed/internal/text"
 	"github.com/officed/officed/office/credentials"
 	"github.com/officed/officed/office/internal/timers"
 	"github.com/officed/officed/office/people"
@@ -71,7 +73,7 @@ func (s *Scheduler) apply(tx *session.Tx, j *Job, c Change, action string) error
 		return err
 	}
 	// A clock that was set back does not bring a fire round again.
-	next := cadence.next(latest(tx.Now(), j.Passed))
+	next := cadence.next(clock.Later(tx.Now(), j.Passed))
 	switch {
 	case next.IsZero():
 		return fault.New(fault.Invalid, "cron: never fires, since no date matches it")
@@ -106,8 +108,8 @@ func (s *Scheduler) mayActivate(tx *session.Tx, j *Job) error {
 }
 
 func (j *Job) merge(c Change) {
-	j.Name = cmp.Or(strings.Join(strings.Fields(c.Name), " "), j.Name)
-	j.Prompt, j.Cron = cmp.Or(c.Prompt, j.Prompt), cmp.Or(strings.Join(strings.Fields(c.Cron), " "), j.Cron)
+	j.Name = cmp.Or(text.OneLine(c.Name), j.Name)
+	j.Prompt, j.Cron = cmp.Or(c.Prompt, j.Prompt), cmp.Or(text.OneLine(c.Cron), j.Cron)
 	j.Agent, j.CatchUp, j.Status = cmp.Or(c.Agent, j.Agent), cmp.Or(c.CatchUp, j.CatchUp), cmp.Or(c.Status, j.Status)
 	if c.Zone != "" {
 		zone, _ := loadZone(c.Zone)

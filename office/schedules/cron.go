@@ -8,7 +8,9 @@ import (
 
 	cron "github.com/netresearch/go-cron"
 
+	"github.com/officed/officed/internal/clock"
 	"github.com/officed/officed/internal/fault"
+	"github.com/officed/officed/internal/text"
 )
 
 const (
@@ -36,7 +38,7 @@ type cadence struct {
 }
 
 func parseCadence(expression string, zone *time.Location) (cadence, error) {
-	expression = strings.ToLower(strings.Join(strings.Fields(expression), " "))
+	expression = strings.ToLower(text.OneLine(expression))
 	if long, ok := shorthands[expression]; ok {
 		expression = long
 	}
@@ -88,7 +90,7 @@ func (c cadence) next(after time.Time) time.Time {
 		if fire.IsZero() {
 			return fire
 		}
-		if fire = latest(fire.Add(-offset), start); end.IsZero() || fire.Before(end) {
+		if fire = clock.Later(fire.Add(-offset), start); end.IsZero() || fire.Before(end) {
 			return fire.UTC()
 		}
 		within = end
@@ -98,7 +100,7 @@ func (c cadence) next(after time.Time) time.Time {
 // searchFrom returns the wall time behind which to look in the span from start.
 func (c cadence) searchFrom(after, start time.Time, offset time.Duration) time.Time {
 	before := start.Add(-time.Second)
-	wall := latest(after, before).UTC().Add(offset)
+	wall := clock.Later(after, before).UTC().Add(offset)
 	if start.IsZero() || c.spec.Hour&everyHour == everyHour {
 		return wall
 	}
@@ -106,17 +108,10 @@ func (c cadence) searchFrom(after, start time.Time, offset time.Duration) time.T
 	if after.Before(start) {
 		return reached
 	}
-	return latest(wall, reached)
+	return clock.Later(wall, reached)
 }
 
 func (c cadence) offset(t time.Time) time.Duration {
 	_, seconds := t.In(c.zone).Zone()
 	return time.Duration(seconds) * time.Second
-}
-
-func latest(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
-	}
-	return b
 }

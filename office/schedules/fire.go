@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/officed/officed/internal/clock"
 	"github.com/officed/officed/internal/fault"
 	"github.com/officed/officed/office/internal/timers"
 	"github.com/officed/officed/office/people"
@@ -45,7 +46,7 @@ func (s *Scheduler) due(tx *session.Tx, id string) error {
 	j.Passed, j.Next = now, c.next(now)
 	recent := c.next(now.Add(-grace))
 	if inTime := !recent.IsZero() && !recent.After(now); inTime {
-		due = latest(due, recent)
+		due = clock.Later(due, recent)
 	} else if j.CatchUp == Skip {
 		j.skip(tx, due, Missed)
 		return nil

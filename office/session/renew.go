@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"github.com/officed/officed/internal/clock"
 )
 
 // Renew calls renew at intervals, to keep a lease, until ctx ends or stop returns.
@@ -11,13 +13,8 @@ func Renew(ctx context.Context, every time.Duration, renew func(context.Context)
 	ctx, cancel := context.WithCancel(ctx)
 	var renewing sync.WaitGroup
 	renewing.Go(func() {
-		for {
-			select {
-			case <-time.After(every):
-				renew(ctx)
-			case <-ctx.Done():
-				return
-			}
+		for clock.Sleep(ctx, every) {
+			renew(ctx)
 		}
 	})
 	return func() {

@@ -97,8 +97,8 @@ func (d *Door) RemoveProvider(tx *session.Tx) error {
 
 // private parses a URL, and reports whether what is sent there cannot be overheard.
 func private(raw string) (*url.URL, bool) {
-	u, err := url.Parse(raw)
-	return u, err == nil && u.Host != "" && u.User == nil && (u.Scheme == "https" || u.Scheme == "http" && address.Loopback(u.Hostname()))
+	u, ok := address.Web(raw)
+	return u, ok && (u.Scheme == "https" || address.Loopback(u.Hostname()))
 }
 
 var errPlainEndpoint = errors.New("an endpoint of the provider is not https")

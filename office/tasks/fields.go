@@ -1,13 +1,13 @@
 package tasks
 
 import (
-	"net/url"
 	"slices"
 	"strings"
 	"time"
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/officed/officed/internal/address"
 	"github.com/officed/officed/internal/fault"
 	"github.com/officed/officed/internal/yamlfile"
 )
@@ -88,7 +88,7 @@ func cleanLink(s string) (string, error) {
 	if s = strings.TrimSpace(s); s == "" {
 		return "", nil
 	}
-	if u, err := url.Parse(s); err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil || s != oneLine(s) {
+	if _, ok := address.Web(s); !ok || s != oneLine(s) {
 		return "", invalid(fieldLink, "must be an http or https URL with no password in it")
 	}
 	return s, nil

@@ -135,9 +135,6 @@ func (l *listing) matches(t *Task) bool {
 		(len(l.terms) == 0 || MayRead(l.v, t) && mentions(t, BriefOf(l.v, t), l.terms))
 }
 
-// maxMisses bounds the tasks that one page reads in vain.
-const maxMisses = 1000
-
 // List returns a page of the tasks that the actor may see, as show presents
 // them: in the board's order from the top, or for a search newest first. A page
 // that has used up its work is short, and has a cursor.
@@ -153,26 +150,15 @@ func List[Item any](v *session.View, f Filter, limit int, cursor string, show fu
 		return nil, "", err
 	}
 	page := session.Page{Query: table.Key("tasks", string(l.assignee), string(f.Status), string(f.Priority), f.Label, f.Search), Limit: limit, Cursor: cursor}
-	var stopped string
-	items, next, err = session.Paginate(v, page, func(after string) iter.Seq2[string, *Task] {
+	return session.Sift(v, page, func(after string) iter.Seq2[string, *Task] {
 		return func(yield func(string, *Task) bool) {
-			misses := 0
 			for position, id := range l.candidates(after) {
-				if t, ok := Get(v, id); ok && l.matches(t) {
-					if !yield(position, t) {
-						return
-					}
-				} else if misses++; misses == maxMisses {
-					stopped = position
+				if t, _ := Get(v, id); !yield(position, t) {
 					return
 				}
 			}
 		}
-	}, show)
-	if stopped != "" {
-		next = v.CursorAt(page, stopped)
-	}
-	return items, next, err
+	}, func(t *Task) bool { return t != nil && l.matches(t) }, show)
 }
 
 func (l *listing) candidates(after string) iter.Seq2[string, ID] {

@@ -74,8 +74,9 @@ func (b *Board) askReview(tx *session.Tx, t *Task, c *Comment) (err error) {
 // askDrain wakes an agent for the work that already waits in review. However
 // much that is, it is one wake, on the top task that the agent could accept.
 func (b *Board) askDrain(tx *session.Tx, agent session.Agent) (Wake, error) {
+	const maxExamined = 1000
 	waiting := &listing{Filter: Filter{Status: InReview}, v: tx.View, reach: reachOf(tx.View)}
-	for _, id := range table.Take(waiting.candidates(""), maxMisses) {
+	for _, id := range table.Take(waiting.candidates(""), maxExamined) {
 		if t, ok := Get(tx, id); ok && !workedOn(tx.View, agent.Account.ID, t) {
 			const rest = "; then do the same for your peers' other tasks that tasks_list shows as in_review"
 			return b.tell(tx, agent, t, nil, telling(tx.View, t, []string{"you may now accept your peers' work, and this waits for review"}, nil, reviewAdvice+rest))

@@ -15,6 +15,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/officed/officed/internal/fault"
+	"github.com/officed/officed/internal/httpx"
 	"github.com/officed/officed/internal/text"
 	"github.com/officed/officed/office/connections"
 	"github.com/officed/officed/office/secrets"
@@ -47,8 +48,7 @@ type Service struct {
 
 // New returns the service of an office that people reach at officeURL.
 func New(accounts *connections.Keeper, box *secrets.Box, officeURL string) *Service {
-	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return &Service{accounts, box, officeURL + CallbackPath, &http.Client{Timeout: timeout, CheckRedirect: stay}}
+	return &Service{accounts, box, officeURL + CallbackPath, &http.Client{Timeout: timeout, CheckRedirect: httpx.NoRedirects}}
 }
 
 // Client reads as one account. Its methods must not be called inside a transaction.
@@ -171,5 +171,5 @@ func validName(s string) bool { return nameShape.MatchString(s) }
 
 // line bounds a text of Vercel's, and keeps it to one line.
 func line(s string) string {
-	return text.Cut(strings.Join(strings.Fields(text.ForTerminal(s)), " "), maxNameBytes)
+	return text.Cut(text.OneLine(text.ForTerminal(s)), maxNameBytes)
 }

@@ -7,12 +7,12 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 
 	"github.com/officed/officed/internal/fault"
+	"github.com/officed/officed/internal/text"
 	"github.com/officed/officed/ledger"
 )
 
@@ -189,12 +189,11 @@ func (s Spec) check(now time.Time) error {
 	return err
 }
 
-func checkText(field, text string, limit int) error {
-	breaksLine := func(r rune) bool { return unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp, unicode.Bidi_Control) }
+func checkText(field, s string, limit int) error {
 	switch {
-	case text == "" || utf8.RuneCountInString(text) > limit:
+	case s == "" || utf8.RuneCountInString(s) > limit:
 		return fault.New(fault.Invalid, "%s: must be 1 to %d characters", field, limit)
-	case !utf8.ValidString(text) || strings.ContainsFunc(text, breaksLine):
+	case !utf8.ValidString(s) || strings.ContainsFunc(s, text.BreaksLine):
 		return fault.New(fault.Invalid, "%s: must be one line of text with no control characters", field)
 	}
 	return nil

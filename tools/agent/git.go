@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/officed/officed/internal/fault"
+	"github.com/officed/officed/internal/httpx"
 	"github.com/officed/officed/office/repos"
 	"github.com/officed/officed/office/repos/gitwire"
 	"github.com/officed/officed/tools"
@@ -101,20 +102,9 @@ func (x gitExchange) fetch() {
 func (x gitExchange) relay(mediaType string, answer io.ReadCloser) {
 	defer answer.Close()
 	x.w.Header().Set("Content-Type", mediaType)
-	if _, err := io.CopyBuffer(flushing{x.Reply, http.NewResponseController(x.w)}, answer, make([]byte, 64<<10)); err != nil {
+	if _, err := io.CopyBuffer(httpx.Flushing(x.Reply, x.w), answer, make([]byte, 64<<10)); err != nil {
 		panic(http.ErrAbortHandler) // so that git cannot take a part for the whole
 	}
-}
-
-type flushing struct {
-	w       io.Writer
-	control *http.ResponseController
-}
-
-func (f flushing) Write(p []byte) (int, error) {
-	n, err := f.w.Write(p)
-	_ = f.control.Flush() // a failure shows in the next write
-	return n, err
 }
 
 func (x gitExchange) push() {

@@ -29,6 +29,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/officed/officed/internal/address"
+	"github.com/officed/officed/internal/httpx"
 	"github.com/officed/officed/internal/text"
 )
 
@@ -63,8 +65,8 @@ type Client struct {
 // New checks the configuration. It sends nothing.
 func New(cfg Config) (*Client, error) {
 	base := strings.TrimRight(strings.TrimSpace(cfg.URL), "/")
-	u, err := url.Parse(base)
-	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil || strings.ContainsAny(base, "?#") {
+	u, ok := address.Base(base)
+	if !ok {
 		return nil, errors.New("the office's URL must be http:// or https://, a host, and at most a path")
 	}
 	if i := strings.LastIndex(base+"/", apiPath); i > len(u.Scheme+"://") {
@@ -74,8 +76,7 @@ func New(cfg Config) (*Client, error) {
 	if strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r >= unicode.MaxASCII }) {
 		return nil, errors.New("a token is one word of ASCII")
 	}
-	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return &Client{base + apiPath, token, &http.Client{Transport: cfg.Transport, CheckRedirect: stay}}, nil
+	return &Client{base + apiPath, token, &http.Client{Transport: cfg.Transport, CheckRedirect: httpx.NoRedirects}}, nil
 }
 
 // Request is a call of any tool.

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/officed/officed/internal/clock"
 	"github.com/officed/officed/ledger"
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/office/policy/repo"
@@ -111,10 +112,8 @@ func (l *Policy) settled(ctx context.Context, current *policy.Policy, files []st
 		if absentSince = stillAbsent; !wait {
 			return a, nil
 		}
-		select {
-		case <-ctx.Done():
+		if !clock.Sleep(ctx, settleStep) {
 			return a, ctx.Err()
-		case <-time.After(settleStep):
 		}
 	}
 }

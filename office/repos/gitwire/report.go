@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"io"
 	"slices"
-	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/format/pktline"
@@ -53,7 +52,7 @@ func (p *Push) Refusal(reason, advice string) *Report {
 	return report
 }
 
-func oneLine(s string) string { return text.Cut(strings.Join(strings.Fields(s), " "), maxReasonBytes) }
+func oneLine(s string) string { return text.Cut(text.OneLine(s), maxReasonBytes) }
 
 // Applied reports whether an update was made.
 func (r *Report) Applied(u Update) bool {
