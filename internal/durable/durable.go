@@ -7,8 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-
-	"github.com/rogpeppe/go-internal/robustio"
 )
 
 // MkdirAll creates a private folder and its parents, and syncs each new name.
@@ -50,10 +48,9 @@ func WriteFile(path string, data []byte) error {
 	return Rename(f.Name(), path)
 }
 
-// Rename moves a file that is already synced, and syncs its new name. On Windows
-// it waits a little for a reader, such as a virus scanner, to let go of either.
+// Rename moves a file that is already synced, and syncs its new name.
 func Rename(from, to string) error {
-	if err := robustio.Rename(from, to); err != nil {
+	if err := os.Rename(from, to); err != nil {
 		return err
 	}
 	return SyncDir(filepath.Dir(to))
