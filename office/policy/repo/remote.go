@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"net/http"
 	"net/url"
 	"strings"
 	"time"
@@ -23,8 +24,6 @@ import (
 )
 
 const (
-	// maxFetch is the most bytes that one fetch may bring.
-	maxFetch = 256 << 20
 	// maxSaid bounds what is repeated of a remote's own words.
 	maxSaid = 300
 	// listLimit is how long a remote that says nothing is waited for.
@@ -43,7 +42,7 @@ type Remote struct {
 type Tips map[string]string
 
 func (m Remote) connect() (transport.Transport, *transport.Endpoint, transport.AuthMethod, error) {
-	client := githttp.NewClientWithOptions(nil, &githttp.ClientOptions{RedirectPolicy: githttp.NoFollowRedirects})
+	client := githttp.NewClientWithOptions(&http.Client{Transport: boundedTransport{}}, &githttp.ClientOptions{RedirectPolicy: githttp.NoFollowRedirects})
 	at, err := transport.NewEndpoint(m.URL)
 	if m.Password == "" {
 		return client, at, nil, err
@@ -60,6 +59,9 @@ func (m Remote) said(words string) string {
 
 // failed words an error of the transport.
 func (m Remote) failed(err error) *fault.Error {
+	if f, ok := errors.AsType[*fault.Error](err); ok {
+		return f
+	}
 	if e, ok := errors.AsType[*plumbing.UnexpectedError](err); ok {
 		err = e.Err
 	}
@@ -76,6 +78,8 @@ func (m Remote) failed(err error) *fault.Error {
 	case strings.HasPrefix(err.Error(), "http redirect:"): // go-git gives it no type
 		return fault.New(fault.Unavailable, "the policy's repository has moved on the forge, and the office follows no redirect").
 			Advise("Give its present name and address under forge in the policy folder's office.yaml.")
+	case strings.Contains(err.Error(), new(http.MaxBytesError).Error()): // go-git keeps only the text
+		return tooLarge("a list of branches and tags", maxRefsBytes)
 	case answered:
 		return fault.New(fault.Unavailable, "the forge is failing: it answers %d", status.StatusCode()).Advise(mendForge)
 	}
@@ -147,15 +151,7 @@ func (m Remote) fetch(ctx context.Context, into storer.EncodedObjectStorer, bran
 		return tip, m.failed(err)
 	}
 	defer pack.Close()
-	// Objects are stored one by one: a pack for each fetch would slow every later read.
-	bounded := &io.LimitedReader{R: pack, N: maxFetch}
-	parser, err := packfile.NewParserWithStorage(packfile.NewScanner(bounded), into)
-	if err == nil {
-		_, err = parser.Parse()
-	}
-	if bounded.N == 0 {
-		return tip, fault.New(fault.Unavailable, "the branch %s brings more than %d MB", branch, maxFetch>>20).Advise("Keep the policy in a repository of its own.")
-	} else if err != nil {
+	if err := unpack(pack, into); err != nil {
 		return tip, m.failed(err)
 	}
 	return tip, nil
