@@ -16,6 +16,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/officed/officed/internal/table"
 	"github.com/officed/officed/office/budget"
 	"github.com/officed/officed/office/policy"
@@ -51,6 +53,7 @@ type Meter struct {
 	raises   *budget.Raises
 	upstream http.RoundTripper
 	lanes    lanes
+	room     *semaphore.Weighted
 }
 
 // New returns an office's meter, and makes it that of the runs. A nil upstream
@@ -66,7 +69,7 @@ func New(store *session.Store, box *secrets.Box, r *runs.Runs, raises *budget.Ra
 			IdleConnTimeout:     90 * time.Second,
 		}
 	}
-	m := &Meter{store: store, secrets: box, runs: r, raises: raises, upstream: upstream}
+	m := &Meter{store: store, secrets: box, runs: r, raises: raises, upstream: upstream, room: semaphore.NewWeighted(largeRoom)}
 	r.UseMeter(m)
 	r.OnEnd(m.runEnded)
 	return m

@@ -51,6 +51,12 @@ func (m *Meter) Serve(w http.ResponseWriter, r *http.Request, path string) {
 	}
 	defer m.lanes.leave(run)
 	r.Body = stall.Body(w, r.Body)
+	release, err := m.waitForRoom(r)
+	if err != nil {
+		(&refusal{status: http.StatusBadRequest, kind: "invalid_request_error", message: "The request could not be read."}).send(w)
+		return
+	}
+	defer release()
 	resp, err := m.forward(r, run, provider, d, path == countPath)
 	if err == nil {
 		relay(w, resp)

@@ -12,6 +12,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"strings"
 	"time"
 
@@ -189,6 +190,9 @@ func (l *loop) ask(ctx context.Context) (answer, error) {
 		if !fromProvider {
 			if stop, ok := errors.AsType[*runs.Stop](err); ok {
 				return a, stop
+			}
+			if _, over := errors.AsType[*http.MaxBytesError](err); over {
+				return a, runs.Stopped(runs.Failed, "The reply from %s is over %d MiB, far past its allowance. Check that the server heeds the limit on output tokens.", m, maxStreamBytes>>20)
 			}
 			broken++
 			f = &meter.Failure{Kind: meter.Unavailable, Detail: err.Error(), Stop: runs.Stopped(runs.Failed,
