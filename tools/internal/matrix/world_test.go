@@ -12,6 +12,8 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/stretchr/testify/require"
 
+	"github.com/officed/officed"
+	"github.com/officed/officed/ledger"
 	"github.com/officed/officed/office/alerts"
 	"github.com/officed/officed/office/officetest"
 	"github.com/officed/officed/office/policy"
@@ -72,13 +74,16 @@ type world struct {
 	near, far, nowhere side
 }
 
-func newWorld(t *testing.T) *world {
+func newWorld(t *testing.T) *world { return newWorldIn(t, nil) }
+
+// newWorldIn uses a store of the caller's, unless that is nil.
+func newWorldIn(t *testing.T, store ledger.Store) *world {
 	access := "humans:\n  - {email: owner@example.com, name: Owner, roles: [owner]}\n  - {email: member@example.com, name: Member, roles: [member]}\n"
 	for _, p := range everyone() {
 		where := map[scope]string{onDepartment: ", department: engineering", onAgent: ", agent: ada"}[p.scope]
 		access += fmt.Sprintf("  - {email: %s, name: Someone, roles: [{role: %s%s}]}\n", p.email(), p.role, where)
 	}
-	w := &world{Office: officetest.New(t, officetest.Options{Files: map[string]string{
+	w := &world{Office: officetest.New(t, officetest.Options{Config: officed.Config{Store: store}, Files: map[string]string{
 		"access.yaml": access, "office.yaml": "name: Matrix\ndefaults: {runtime: demo}\n",
 		"agents/bo.yaml": "", "agents/ext.yaml": "", "agents/far.yaml": "",
 		"agents/" + secretName + ".yaml": officetest.Agent(secretName, secretName+"s", policy.RuntimeDemo),
