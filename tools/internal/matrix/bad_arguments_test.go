@@ -127,10 +127,11 @@ type pest struct {
 }
 
 func (p *pest) open() {
-	file, err := ledger.OpenFileStore(filepath.Join(p.t.TempDir(), "office.db"))
-	require.NoError(p.t, err)
-	p.store = &watchedStore{Store: file}
-	p.world = newWorldIn(p.t, p.store)
+	p.world = newWorldIn(p.t, func(dir string) (ledger.Store, error) {
+		file, err := ledger.OpenFileStore(filepath.Join(dir, "office.db"))
+		p.store = &watchedStore{Store: file}
+		return p.store, err
+	})
 	p.WritePolicy("office.yaml", fmt.Sprintf("name: Matrix\ndefaults: {runtime: demo}\nvercel: {base_url: %q}\nproviders: {anthropic: {api: anthropic, base_url: %[1]q}, openai: {api: openai-responses, base_url: %[1]q}}\n", p.outside))
 	p.WritePolicy("agents/ada.yaml", officetest.Agent("Ada", p.near.department, policy.RuntimeDemo)+"autonomy: unrestricted\n")
 	require.Empty(p.t, p.Office.Office.Policy.Problems())
@@ -215,7 +216,7 @@ func (p *pest) try(tool tools.Info, in any) tools.Code {
 	// An effect may fail after its intent is stored, and a call that waits for approval is stored.
 	mayChange := tool.Kind == tools.KindEffect && o.Ledger.Head().Seq > before+1 || tool.Kind != tools.KindRead && (f.Code == "" || f.Code == tools.ApprovalRequired)
 	for _, c := range p.store.take() {
-		if !c.entry && (f.Code != "" || !slices.Contains(inSteps, tool.Name)) {
+		if !c.entry && (!mayChange || !slices.Contains(inSteps, tool.Name)) {
 			assert.Subset(t, bookkeeping, c.spaces, "a change without an entry: %s", what)
 		} else if !mayChange {
 			assert.Subset(t, bookkeeping, c.spaces, "a change by a read or a refusal: %s", what)
@@ -225,10 +226,10 @@ func (p *pest) try(tool tools.Info, in any) tools.Code {
 }
 
 // bookkeeping lists the spaces that may change with no entry.
-var bookkeeping = []string{"files.holds", "files.used", "files.contents", "files.contents/unsettled", "timers", "timers/due", "backup.commands", "backup.commands/due"}
+var bookkeeping = []string{"files.holds", "files.used", "files.inline", "files.contents", "files.contents/unsettled", "timers", "timers/due", "backup.commands", "backup.commands/due"}
 
 // inSteps lists the tools that record their intent, and then work through the store in commits of their own.
-var inSteps = []string{"person_erase", "agent_erase", "secrets_rekey"}
+var inSteps = []string{"person_erase", "secrets_rekey"}
 
 // fitting has arguments for the tools that refuse the world's plain ones, so
 // that a bad value beside them gets as far as a good one would.

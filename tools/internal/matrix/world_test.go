@@ -76,14 +76,14 @@ type world struct {
 
 func newWorld(t *testing.T) *world { return newWorldIn(t, nil) }
 
-// newWorldIn uses a store of the caller's, unless that is nil.
-func newWorldIn(t *testing.T, store ledger.Store) *world {
+// newWorldIn opens a store of the caller's, unless that is nil.
+func newWorldIn(t *testing.T, openStore func(dir string) (ledger.Store, error)) *world {
 	access := "humans:\n  - {email: owner@example.com, name: Owner, roles: [owner]}\n  - {email: member@example.com, name: Member, roles: [member]}\n"
 	for _, p := range everyone() {
 		where := map[scope]string{onDepartment: ", department: engineering", onAgent: ", agent: ada"}[p.scope]
 		access += fmt.Sprintf("  - {email: %s, name: Someone, roles: [{role: %s%s}]}\n", p.email(), p.role, where)
 	}
-	w := &world{Office: officetest.New(t, officetest.Options{Config: officed.Config{Store: store}, Files: map[string]string{
+	w := &world{Office: officetest.New(t, officetest.Options{Config: officed.Config{OpenStore: openStore}, Files: map[string]string{
 		"access.yaml": access, "office.yaml": "name: Matrix\ndefaults: {runtime: demo}\n",
 		"agents/bo.yaml": "", "agents/ext.yaml": "", "agents/far.yaml": "",
 		"agents/" + secretName + ".yaml": officetest.Agent(secretName, secretName+"s", policy.RuntimeDemo),
