@@ -2,10 +2,13 @@ package session_test
 
 import (
 	"fmt"
+	"iter"
+	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/officed/officed/internal/fault"
 	"github.com/officed/officed/office/officetest"
@@ -47,4 +50,25 @@ func TestAPageOfLargeItemsEndsEarlyAndSkipsNone(t *testing.T) {
 	}
 	assert.Len(t, titles, 20)
 	assert.Equal(t, []any{"19", "0"}, []any{titles[0], titles[19]})
+}
+
+func TestSiftingBoundsEachPageAndSkipsNothing(t *testing.T) {
+	o := officetest.New(t, officetest.Options{})
+	numbers := func(after string) iter.Seq2[string, int] {
+		return func(yield func(string, int) bool) {
+			last, _ := strconv.Atoi(after)
+			for n := last + 1; n <= 2500 && yield(strconv.Itoa(n), n); n++ {
+			}
+		}
+	}
+	var pages [][]int
+	require.NoError(t, o.Office.Store.View(t.Context(), func(v *session.View) error {
+		for p := (session.Page{Query: "numbers", Limit: 5}); ; {
+			kept, next, err := session.Sift(v, p, numbers, func(n int) bool { return n == 1 || n == 2500 }, func(n int) int { return n })
+			if pages, p.Cursor = append(pages, kept), next; next == "" {
+				return err
+			}
+		}
+	}))
+	assert.Equal(t, [][]int{{1}, nil, {2500}}, pages)
 }
