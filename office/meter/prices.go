@@ -86,7 +86,7 @@ var builtIn = map[string]map[string]Price{
 		"gpt-5.4-nano":  flat(400_000, 200, 1250, 20, 200),
 		"gpt-5.5":       longGPT(5000, 30_000, 500, 5000),
 		"gpt-5.6-luna":  longGPT(200, 1200, 20, 250),
-		"gpt-5.6-sol":   longGPT(4000, 20_000, 400, 5000),
+		"gpt-5.6-sol":   longGPT(5000, 30_000, 500, 6250), // without its promotion, which may end on any day
 		"gpt-5.6-terra": longGPT(2000, 12_000, 200, 2500),
 		"gpt-6-astra":   longGPT(10_000, 50_000, 1000, 12_500),
 		"gpt-6-luna":    longGPT(100, 500, 10, 125),
