@@ -86,6 +86,7 @@ func (x *exchange) serveAPI(t *table, name string) {
 		}
 		f = c.conclude(f)
 	}
+	x.turn.end()
 	switch {
 	case f != nil:
 		writeError(x.w, f)

@@ -23,6 +23,8 @@ type call struct {
 	lasting context.Context
 	// slots is 1 if the call counts against MaxInFlight.
 	slots int
+	// turn is that of its request, if that has one.
+	turn *turn
 	// exchange is the HTTP request that brought it, if one did.
 	exchange *exchange
 	// instead, if set, is given the outcome of a read in the place of the ledger.

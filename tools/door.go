@@ -43,9 +43,11 @@ type door struct {
 	logger  *slog.Logger
 	origins origins
 	rates   *rates
-	load    load
-	room    *semaphore.Weighted
-	// readers and slowReaders hold a turn for each read, and each detached one, that is building its reply.
+	load    *load
+	// turns is nil for a Guard, which cannot tell when a tool waits.
+	turns *turns
+	room  *semaphore.Weighted
+	// readers and slowReaders hold a place for each read, and each detached one, that is building its reply.
 	readers, slowReaders chan struct{}
 	refused              refusals
 	life                 life
@@ -62,13 +64,9 @@ func newDoor(cfg doorConfig) (*door, error) {
 		config: cfg, ledger: cfg.ledger, logger: cmp.Or(cfg.logger, slog.Default()), origins: origins,
 		outage: rate.Sometimes{Interval: time.Second}, rates: newRates(cmp.Or(cfg.rateLimit, defaultRate)),
 	}
-	slots := cmp.Or(cfg.maxInFlight, defaultMaxInFlight)
-	turns := max(minTurns, 2*runtime.GOMAXPROCS(0))
-	d.room, d.readers, d.slowReaders = semaphore.NewWeighted(roomBytes), make(chan struct{}, 2*turns), make(chan struct{}, turns)
-	d.load = load{limit: slots, share: slots, held: map[string]int{}}
-	if d.rates != nil {
-		d.load.share = (slots + 1) / 2
-	}
+	readers := max(minReaders, 2*runtime.GOMAXPROCS(0))
+	d.room, d.readers, d.slowReaders = semaphore.NewWeighted(roomBytes), make(chan struct{}, 2*readers), make(chan struct{}, readers)
+	d.load = newLoad(cmp.Or(cfg.maxInFlight, defaultMaxInFlight), d.rates != nil)
 	d.refused.ledger, d.refused.logger = d.ledger, d.logger
 	d.life.draining, d.life.drain = context.WithCancel(context.Background())
 	d.life.aborted, d.life.abort = context.WithCancel(context.Background())

@@ -27,8 +27,9 @@ type Config[V, T Session] struct {
 	// with a burst of ten seconds' worth. Zero means 50, and negative no limit.
 	RateLimit float64
 	// MaxInFlight is how many calls over HTTP may be in progress, apart from
-	// those that wait. Further ones get 503. Zero means 1,024. While there is a
-	// rate limit, one credential may have half of them.
+	// those that wait. Further ones get 503. Zero means 1,024. The last few are
+	// kept for credentials with no call in progress. While there is a rate limit,
+	// one credential may have half of what the others leave.
 	MaxInFlight int
 	// Logger gets the errors that callers see only as internal. Nil means
 	// [slog.Default].
@@ -79,6 +80,7 @@ func NewGate[V, T Session](cfg Config[V, T]) (*Gate, error) {
 	if err != nil {
 		return nil, err
 	}
+	d.turns = newTurns()
 	g := &Gate{door: d, tables: map[string]*table{}, name: cfg.Name, version: cfg.Version}
 	var errs []error
 	for _, decl := range cfg.Tables {
@@ -108,8 +110,8 @@ type Result struct {
 }
 
 // Call makes a call in process, for a caller that is already authenticated. It
-// is checked and recorded like any other, but not rate limited. The error is an
-// [*Error].
+// is checked and recorded like any other, but not rate limited. Only one by
+// [ViaWeb] waits its turn under load, and may be shed. The error is an [*Error].
 func (g *Gate) Call(ctx context.Context, caller Caller, via Via, table, tool string, args []byte) (Result, error) {
 	return g.Upload(ctx, caller, via, table, tool, args, nil, 0)
 }
@@ -119,6 +121,14 @@ func (g *Gate) Call(ctx context.Context, caller Caller, via Via, table, tool str
 func (g *Gate) Upload(ctx context.Context, caller Caller, via Via, table, tool string, args []byte, content io.Reader, length int64) (Result, error) {
 	c := g.newCall(ctx, newRequestID(), caller, via, table)
 	c.upload = Upload{content, length}
+	if via == ViaWeb {
+		c.slots, c.turn = 1, new(turn)
+		leave, f := g.queue(&c.Request, c.turn)
+		if f != nil {
+			return Result{RequestID: c.ID}, f
+		}
+		defer leave()
+	}
 	return g.inProcess(c, tool, args)
 }
 
@@ -132,6 +142,22 @@ func (g *Gate) inProcess(c *call, tool string, args []byte) (Result, error) {
 		return Result{RequestID: c.ID}, f
 	}
 	return c.result, nil
+}
+
+// queue gives a browser's request the slot and the turn that an exchange would have.
+func (g *Gate) queue(r *Request, t *turn) (leave func(), f *Error) {
+	key := r.Caller.limitKey()
+	if !g.load.take(key, 1) {
+		g.turnAway(r, errFull)
+		return nil, errFull
+	}
+	leave = func() { t.end(); g.load.release(key, 1, 0) }
+	if f := g.turns.await(r.Context, key, t); f != nil {
+		leave()
+		g.turnAway(r, f)
+		return nil, f
+	}
+	return leave, nil
 }
 
 // enter admits a request made in process. On success the caller must leave.

@@ -40,6 +40,7 @@ func (g *Gate) Git(table string, serve func(http.ResponseWriter, *http.Request, 
 		if !x.admit() {
 			return
 		}
+		x.turn.end() // a transfer goes at its client's pace
 		control := http.NewResponseController(w)
 		body := &lent{r: incoming{stall.Body(w, r.Body)}}
 		defer func() {

@@ -49,6 +49,7 @@ type exchange struct {
 	r    *http.Request
 	// slots and bytes are what it holds of the door's load.
 	slots, bytes int
+	turn         turn
 	// unread means that its body was refused while the client may still be sending.
 	unread bool
 	// batch means that it has several messages.
@@ -77,6 +78,7 @@ func (d *door) receive(w http.ResponseWriter, r *http.Request, via Via, tables .
 }
 
 func (x *exchange) close() {
+	x.turn.end()
 	if x.unread {
 		x.linger()
 	}
@@ -190,10 +192,15 @@ func (x *exchange) isPost() bool {
 	return x.r.Method == http.MethodPost
 }
 
-// admit asks the embedder about the caller, and answers if it refuses.
+// admit waits for the request's turn, and asks the embedder about the caller.
+// It answers if either fails. End the turn before writing to the client.
 func (x *exchange) admit() bool {
-	f := x.door.admit(x.Context, x.Caller)
+	f := x.door.turns.await(x.Context, x.Caller.limitKey(), &x.turn)
+	if f == nil {
+		f = x.door.admit(x.Context, x.Caller)
+	}
 	if f != nil {
+		x.turn.end()
 		x.turnAway(f)
 	}
 	return f == nil
@@ -211,7 +218,7 @@ func (x *exchange) readBody() ([]byte, *Error) {
 	n, err := body.ReadFrom(io.LimitReader(x.r.Body, smallBody))
 	if n == smallBody && err == nil {
 		size := cmp.Or(max(int(x.r.ContentLength), 0), maxBody)
-		if !x.door.load.takeBytes(size) {
+		if !x.door.load.takeBytes(x.Caller.limitKey(), size) {
 			return x.refuseBody(errFull)
 		}
 		x.bytes = size
@@ -229,7 +236,7 @@ func (x *exchange) readBody() ([]byte, *Error) {
 
 func (x *exchange) newCall() *call {
 	c := x.door.newCall(x.Context, x.ID, x.Caller, x.Via, x.Table)
-	c.slots, c.exchange = 1, x
+	c.slots, c.turn, c.exchange = 1, &x.turn, x
 	return c
 }
 

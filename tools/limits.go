@@ -15,6 +15,8 @@ const (
 	burstSeconds       = 10
 	defaultMaxInFlight = 1024
 	maxWaiting         = 16384
+	// One part in keptPart of a pool is for those who hold none: 24 of the default slots.
+	keptPart = 42
 	// maxBytesInFlight bounds the bodies over smallBody that are in memory at once.
 	maxBytesInFlight = 64 << 20
 )
@@ -61,67 +63,80 @@ func (r *rates) take(credential string, n int) time.Duration {
 	return max(1, time.Duration((float64(n)-b.TokensAt(now))/float64(r.perSecond)*float64(time.Second)))
 }
 
+// pool is something that credentials share. However many flood, there is room
+// for one that does not.
+type pool struct {
+	// The last of what is free is kept for credentials that hold none.
+	free, kept int
+	// halves means that a credential may hold no more than it leaves free.
+	halves bool
+	held   map[string]int
+}
+
+func (p *pool) take(credential string, n int) bool {
+	held, left := p.held[credential], p.free-n
+	if left < 0 || held > 0 && (left < p.kept || p.halves && left < held+n) {
+		return false
+	}
+	p.add(credential, n)
+	return true
+}
+
+func (p *pool) add(credential string, n int) {
+	if n == 0 {
+		return
+	}
+	p.free -= n
+	if p.held[credential] += n; p.held[credential] == 0 {
+		delete(p.held, credential)
+	}
+}
+
 // load counts the calls in progress, the calls that wait, and large bodies.
 type load struct {
-	// limit bounds the calls in progress, and share those of one credential, so
-	// that it cannot shut the others out.
-	limit, share int
+	mu                    sync.Mutex
+	slots, waiting, bytes pool
+}
 
-	mu                     sync.Mutex
-	active, waiting, bytes int
-	held                   map[string]int
+func newLoad(slots int, rateLimited bool) *load {
+	of := func(size int) pool { return pool{size, size / keptPart, rateLimited, map[string]int{}} }
+	return &load{slots: of(slots), waiting: of(maxWaiting), bytes: of(maxBytesInFlight)}
 }
 
 // take gives a credential n slots, if they are free.
 func (l *load) take(credential string, n int) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.active+n > l.limit || l.held[credential]+n > l.share {
-		return false
-	}
-	l.add(credential, n)
-	return true
-}
-
-func (l *load) add(credential string, n int) {
-	l.active += n
-	if l.held[credential] += n; l.held[credential] == 0 {
-		delete(l.held, credential)
-	}
+	return l.slots.take(credential, n)
 }
 
 // takeBytes makes room for a large body, if there is any.
-func (l *load) takeBytes(n int) bool {
+func (l *load) takeBytes(credential string, n int) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.bytes+n > maxBytesInFlight {
-		return false
-	}
-	l.bytes += n
-	return true
+	return l.bytes.take(credential, n)
 }
 
 func (l *load) release(credential string, slots, bytes int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.add(credential, -slots)
-	l.bytes -= bytes
+	l.slots.add(credential, -slots)
+	l.bytes.add(credential, -bytes)
 }
 
 // park counts a call as waiting, and frees the slots that it holds meanwhile.
 func (l *load) park(credential string, slots int) (resume func(), ok bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.waiting >= maxWaiting {
+	if !l.waiting.take(credential, 1) {
 		return nil, false
 	}
-	l.waiting++
-	l.add(credential, -slots)
+	l.slots.add(credential, -slots)
 	return func() {
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		l.waiting--
-		l.add(credential, slots)
+		l.waiting.add(credential, -1)
+		l.slots.add(credential, slots)
 	}, true
 }
 

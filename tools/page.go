@@ -11,6 +11,7 @@ const maxPageReads = 32
 type Page struct {
 	gate    *Gate
 	request Request
+	turn    turn
 	first   *call
 	failure *Error // of first
 	others  []pageRead
@@ -33,7 +34,12 @@ func (g *Gate) Page(ctx context.Context, caller Caller, name string, load func(*
 		return errClosed
 	}
 	defer g.life.leave()
-	p := &Page{gate: g, request: Request{ID: newRequestID(), Caller: caller, Context: ctx}}
+	p := &Page{gate: g, request: Request{ID: newRequestID(), Caller: caller, Via: ViaWeb, Context: ctx}}
+	leave, f := g.queue(&p.request, &p.turn)
+	if f != nil {
+		return f
+	}
+	defer leave()
 	defer func() { // a page that panics has still read
 		if f := p.record(name); f != nil {
 			err = f
@@ -49,7 +55,7 @@ func (p *Page) Call(table, tool string, args []byte) (Result, error) {
 		return Result{RequestID: p.request.ID}, Errorf(Limit, "a page makes at most %d reads", maxPageReads)
 	}
 	c := p.gate.newCall(p.request.Context, p.request.ID, p.request.Caller, ViaWeb, table)
-	c.instead = p.add
+	c.instead, c.turn = p.add, &p.turn
 	return p.gate.inProcess(c, tool, args)
 }
 

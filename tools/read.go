@@ -69,7 +69,7 @@ func (e *engine[V, T]) read(c *call, h *handler[V, T]) error {
 	var limit time.Duration
 	var err error
 	var wanted int64 // the room that the reply needs and did not get
-	c.exchange.takeTurn(func() {
+	c.exchange.amongFew(func() {
 		topic, limit, err = e.readOnce(c, h)
 		if cost := replyCost(len(c.reply)); err == nil && topic == "" && !c.tool.Downloads && !c.exchange.holdNow(cost) {
 			wanted, c.result.Value, c.result.JSON, c.reply = cost, nil, nil, nil // so that waiting takes no memory
@@ -115,11 +115,12 @@ func (e *engine[V, T]) readDetached(c *call, h *handler[V, T]) error {
 	if err != nil {
 		return err
 	}
+	c.turn.end()
 	x := c.exchange
 	if x == nil || c.tool.Downloads || c.tool.Outside {
 		return c.setResult(work(c.Context))
 	}
-	// This part cannot be done again, so it keeps its turn until the reply has room.
+	// This part cannot be done again, so it keeps its place until the reply has room.
 	select {
 	case x.door.slowReaders <- struct{}{}:
 		defer func() { <-x.door.slowReaders }()
@@ -143,6 +144,7 @@ func (e *engine[V, T]) await(c *call, h *handler[V, T], topic string, limit time
 		return errFull
 	}
 	defer resume()
+	c.turn.end()
 	timer := time.NewTimer(limit)
 	defer timer.Stop()
 	fired, unwatch := e.ledger.Watch(topic)

@@ -21,8 +21,8 @@ const (
 	byteCost, valueCost = 8, 128
 	// maxValues bounds the JSON values in a body, names included.
 	maxValues = 250_000
-	// minTurns is how many detached reads run at once on a small machine. Twice as many plain ones do.
-	minTurns     = 16
+	// minReaders is how many detached reads run at once on a small machine. Twice as many plain ones do.
+	minReaders   = 16
 	roomPatience = 10 * time.Second
 )
 
@@ -49,8 +49,8 @@ func (x *exchange) holdBody(body []byte) *Error {
 	return x.hold(int64(len(body)*byteCost + values*valueCost))
 }
 
-// takeTurn runs a read while few others run, since each may build a large reply.
-func (x *exchange) takeTurn(read func()) {
+// amongFew runs a read while few others run, since each may build a large reply.
+func (x *exchange) amongFew(read func()) {
 	if x != nil {
 		x.door.readers <- struct{}{}
 		defer func() { <-x.door.readers }()
@@ -74,6 +74,7 @@ func (x *exchange) hold(cost int64) *Error {
 	if x.holdNow(cost) {
 		return nil
 	}
+	x.turn.end()
 	ctx, cancel := context.WithTimeout(x.Context, roomPatience)
 	defer cancel()
 	switch taken, tooMuch := x.take(cost, func(n int64) bool { return x.door.room.Acquire(ctx, n) == nil }); {

@@ -100,6 +100,7 @@ func (s *streamable) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	if f != nil {
+		x.turn.end()
 		writeError(w, x.newCall().conclude(f))
 		return
 	}
@@ -107,6 +108,7 @@ func (s *streamable) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	p := &post{exchange: x, status: http.StatusOK, reply: replies.Get().(*bytes.Buffer)}
 	defer recycle(p.reply)
 	s.sdk.ServeHTTP(p, p.forward(body))
+	x.turn.end()
 	if p.status != http.StatusAccepted && int(p.reached.Load()) < calls {
 		dropped := errMalformed
 		if x.Context.Err() != nil {

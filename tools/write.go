@@ -86,6 +86,7 @@ func (e *engine[V, T]) begin(tx *ledger.Tx, s *Step[T], h *handler[V, T]) error 
 
 // finish acts outside the store, then records the outcome.
 func (e *engine[V, T]) finish(c *call, s *Step[T]) error {
+	c.turn.end()
 	ctx, cancel := context.WithCancel(c.lasting)
 	defer cancel()
 	defer context.AfterFunc(e.life.aborted, cancel)()
