@@ -5,13 +5,10 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"runtime"
 	"sync"
 	"time"
 
 	"golang.org/x/time/rate"
-
-	"golang.org/x/sync/semaphore"
 
 	"github.com/officed/officed/ledger"
 )
@@ -36,7 +33,12 @@ type doorConfig struct {
 }
 
 // door is what a Gate and a Guard share: letting requests in, turning them
-// away, and stopping.
+// away, and stopping. A request passes four bounds, in this order:
+//
+//   - rates, on the calls a second of its credential;
+//   - load, on the requests in progress, which refuses at once;
+//   - room, on the memory for large bodies and replies, for which it waits;
+//   - turns, on the requests being worked on, for which credentials wait in rotation.
 type door struct {
 	config  doorConfig
 	ledger  *ledger.Ledger
@@ -45,12 +47,10 @@ type door struct {
 	rates   *rates
 	load    *load
 	// turns is nil for a Guard, which cannot tell when a tool waits.
-	turns *turns
-	room  *semaphore.Weighted
-	// readers and slowReaders hold a place for each read, and each detached one, that is building its reply.
-	readers, slowReaders chan struct{}
-	refused              refusals
-	life                 life
+	turns   *turns
+	room    room
+	refused refusals
+	life    life
 	// outage limits the lines about a store that is down, which every request would add.
 	outage rate.Sometimes
 }
@@ -64,9 +64,7 @@ func newDoor(cfg doorConfig) (*door, error) {
 		config: cfg, ledger: cfg.ledger, logger: cmp.Or(cfg.logger, slog.Default()), origins: origins,
 		outage: rate.Sometimes{Interval: time.Second}, rates: newRates(cmp.Or(cfg.rateLimit, defaultRate)),
 	}
-	readers := max(minReaders, 2*runtime.GOMAXPROCS(0))
-	d.room, d.readers, d.slowReaders = semaphore.NewWeighted(roomBytes), make(chan struct{}, 2*readers), make(chan struct{}, readers)
-	d.load = newLoad(cmp.Or(cfg.maxInFlight, defaultMaxInFlight), d.rates != nil)
+	d.load, d.room = newLoad(cmp.Or(cfg.maxInFlight, defaultMaxInFlight), d.rates != nil), newRoom()
 	d.refused.ledger, d.refused.logger = d.ledger, d.logger
 	d.life.draining, d.life.drain = context.WithCancel(context.Background())
 	d.life.aborted, d.life.abort = context.WithCancel(context.Background())

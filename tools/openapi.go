@@ -9,10 +9,10 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// object is a node of the openAPI document.
+// object is a node of the OpenAPI document.
 type object = map[string]any
 
-// openAPI returns the openAPI 3.1 document of the JSON API. Its paths are
+// openAPI returns the OpenAPI 3.1 document of the JSON API. Its paths are
 // relative to the folder that the document is served from.
 func (g *Gate) openAPI() []byte {
 	paths, tags := object{}, []object{}

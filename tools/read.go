@@ -67,20 +67,12 @@ func (e *engine[V, T]) read(c *call, h *handler[V, T]) error {
 	}
 	var topic string
 	var limit time.Duration
-	var err error
-	var wanted int64 // the room that the reply needs and did not get
-	c.exchange.amongFew(func() {
-		topic, limit, err = e.readOnce(c, h)
-		if cost := replyCost(len(c.reply)); err == nil && topic == "" && !c.tool.Downloads && !c.exchange.holdNow(cost) {
-			wanted, c.result.Value, c.result.JSON, c.reply = cost, nil, nil, nil // so that waiting takes no memory
+	err := c.readInRoom(func() (err error) {
+		if topic, limit, err = e.readOnce(c, h); topic != "" && c.instead == nil {
+			c.reply = nil // it will be read again, and takes no room while it waits
 		}
+		return err
 	})
-	if wanted > 0 {
-		if f := c.exchange.hold(wanted); f != nil {
-			return f
-		}
-		topic, limit, err = e.readOnce(c, h)
-	}
 	if err != nil || topic == "" || c.instead != nil {
 		return err
 	}
@@ -116,24 +108,7 @@ func (e *engine[V, T]) readDetached(c *call, h *handler[V, T]) error {
 		return err
 	}
 	c.turn.end()
-	x := c.exchange
-	if x == nil || c.tool.Downloads || c.tool.Outside {
-		return c.setResult(work(c.Context))
-	}
-	// This part cannot be done again, so it keeps its place until the reply has room.
-	select {
-	case x.door.slowReaders <- struct{}{}:
-		defer func() { <-x.door.slowReaders }()
-	case <-c.Context.Done():
-		return errLeft
-	}
-	if err := c.setResult(work(c.Context)); err != nil {
-		return err
-	}
-	if f := x.hold(replyCost(len(c.reply))); f != nil {
-		return f
-	}
-	return nil
+	return c.workInRoom(func() error { return c.setResult(work(c.Context)) })
 }
 
 // await reads again whenever the topic is notified. Each read follows the

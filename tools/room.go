@@ -3,14 +3,27 @@ package tools
 import (
 	"bytes"
 	"context"
+	"runtime"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/sync/semaphore"
 )
 
-// Decoding a body and encoding a reply take several times their size in memory.
-// So an exchange with a large one takes that much of its door's room until it
-// closes, and waits its turn if there is none.
+// room bounds memory. Decoding a body and encoding a reply take several times
+// their size, so an exchange with a large one holds that many bytes until it
+// closes. A reply's size is known only once it is built, so few are built at once.
+type room struct {
+	bytes *semaphore.Weighted
+	// reads and detached hold a place for each reply that is being built.
+	reads, detached chan struct{}
+}
+
+func newRoom() room {
+	n := max(minReaders, 2*runtime.GOMAXPROCS(0))
+	return room{semaphore.NewWeighted(roomBytes), make(chan struct{}, 2*n), make(chan struct{}, n)}
+}
+
 const (
 	roomBytes = 64 << 20
 	// freeCost is the most that takes no room.
@@ -49,23 +62,59 @@ func (x *exchange) holdBody(body []byte) *Error {
 	return x.hold(int64(len(body)*byteCost + values*valueCost))
 }
 
-// amongFew runs a read while few others run, since each may build a large reply.
-func (x *exchange) amongFew(read func()) {
-	if x != nil {
-		x.door.readers <- struct{}{}
-		defer func() { <-x.door.readers }()
+// readInRoom has read build the call's reply, and takes the room to send it. If
+// it must wait for that, it drops the reply meanwhile and has it built again.
+func (c *call) readInRoom(read func() error) error {
+	x := c.exchange
+	if x == nil {
+		return read()
 	}
-	read()
+	var wanted int64
+	err := func() error {
+		x.door.room.reads <- struct{}{}
+		defer func() { <-x.door.room.reads }()
+		err := read()
+		if cost := replyCost(len(c.reply)); err == nil && !x.holdNow(cost) {
+			wanted, c.result.Value, c.result.JSON, c.reply = cost, nil, nil, nil
+		}
+		return err
+	}()
+	if wanted == 0 {
+		return err
+	}
+	if f := x.hold(wanted); f != nil {
+		return f
+	}
+	return read()
+}
+
+// workInRoom is readInRoom for work that cannot be done again, which keeps its
+// place until the reply has room.
+func (c *call) workInRoom(work func() error) error {
+	x := c.exchange
+	if x == nil || c.tool.Downloads || c.tool.Outside {
+		return work()
+	}
+	select {
+	case x.door.room.detached <- struct{}{}:
+		defer func() { <-x.door.room.detached }()
+	case <-c.Context.Done():
+		return errLeft
+	}
+	if err := work(); err != nil {
+		return err
+	}
+	return orNil(x.hold(replyCost(len(c.reply))))
 }
 
 func replyCost(size int) int64 { return int64(size) * byteCost }
 
-// holdNow takes room if that needs no wait. A call that came by no exchange takes none.
+// holdNow takes room if that needs no wait.
 func (x *exchange) holdNow(cost int64) bool {
-	if x == nil || cost <= freeCost {
+	if cost <= freeCost {
 		return true
 	}
-	taken, _ := x.take(cost, x.door.room.TryAcquire)
+	taken, _ := x.take(cost, x.door.room.bytes.TryAcquire)
 	return taken
 }
 
@@ -77,7 +126,7 @@ func (x *exchange) hold(cost int64) *Error {
 	x.turn.end()
 	ctx, cancel := context.WithTimeout(x.Context, roomPatience)
 	defer cancel()
-	switch taken, tooMuch := x.take(cost, func(n int64) bool { return x.door.room.Acquire(ctx, n) == nil }); {
+	switch taken, tooMuch := x.take(cost, func(n int64) bool { return x.door.room.bytes.Acquire(ctx, n) == nil }); {
 	case taken:
 		return nil
 	case tooMuch:

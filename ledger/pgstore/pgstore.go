@@ -55,7 +55,7 @@ type Config struct {
 	// URL is postgres://user:password@host:port/database?options, as libpq reads
 	// it. Its option search_path names the schema.
 	URL string
-	// Schema is used if the URL names none. The default is defaultSchema.
+	// Schema is used if the URL names none. The default is "officed".
 	Schema string
 	// MustExist makes Open fail with [ErrNoStore], and not create the tables.
 	MustExist bool
