@@ -6,6 +6,7 @@ package soak_test
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"net/http"
 	"os"
@@ -29,6 +30,8 @@ const (
 	patience = time.Minute
 )
 
+var program = flag.String("program", "", "an officed that is built already")
+
 type args = map[string]any
 
 // office is a folder that daemons serve one after another.
@@ -42,7 +45,10 @@ func newOffice(t *testing.T, files map[string]string) *office {
 	if os.Getenv("OFFICED_FULL") != "1" {
 		t.Skip("set OFFICED_FULL=1")
 	}
-	o := &office{Command: daemon.Build(t), record: &record{calls: map[string]string{}}, t: t}
+	o := &office{Command: daemon.Use(t, *program), record: &record{calls: map[string]string{}}, t: t}
+	if *program == "" {
+		o.Command = daemon.Build(t)
+	}
 	o.Run("init", "--owner", owner)
 	for name, text := range files {
 		require.NoError(t, o.write(name, text))

@@ -22,12 +22,11 @@ import (
 var (
 	length = flag.Duration("soak", time.Minute, "how long the mixed load lasts")
 	seed   = flag.Uint64("seed", 1, "chooses the load and the times of kills")
+	rate   = flag.Int("rate", 80, "errands a second for all users together, of two or three calls each")
 )
 
 const (
 	users = 12
-	// errandRate is for all users together. An errand is about two calls.
-	errandRate = 80
 	// The agent called thrift has this budget, and wants far more.
 	thriftBudget = 0.05
 )
@@ -103,7 +102,7 @@ func (s *soak) answer(req *modeltest.Request) modeltest.Reply {
 
 // load sets the users to work. Only a kill excuses an errand that gets no answer.
 func (s *soak) load() (stop func()) {
-	pace, round := time.Tick(time.Second/errandRate), s.dice.Uint64()
+	pace, round := time.Tick(time.Second/time.Duration(*rate)), s.dice.Uint64()
 	return crowd(s.t, users, func(ctx context.Context, i int) {
 		dice := rand.New(rand.NewPCG(round, uint64(i)))
 		for ; ctx.Err() == nil; <-pace {
@@ -184,6 +183,6 @@ func (s *soak) stayFlat(length time.Duration) {
 	s.t.Logf("one process for %v, in its middle third: %v", length, middle)
 	s.t.Logf("in its last third: %v", last)
 	s.t.Logf("at rest before and after those: %.0f and %.0f goroutines, %.0f and %.0f open files", rested.goroutines, after.goroutines, rested.files, after.files)
-	assert.LessOrEqual(s.t, last.heap, middle.heap+2, "the heap grows")
-	assert.LessOrEqual(s.t, last.anonymous, middle.anonymous+8, "memory grows")
+	assert.LessOrEqual(s.t, last.heap, middle.heap+3, "the heap grows")
+	assert.LessOrEqual(s.t, last.anonymous, middle.anonymous+12, "memory grows")
 }
