@@ -20,6 +20,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/officed/officed/internal/httpx/httpxtest"
 	"github.com/officed/officed/tools"
 )
 
@@ -97,7 +98,7 @@ func postStream(t *testing.T, url string, body io.Reader, arguments string) *htt
 	r, err := http.NewRequestWithContext(t.Context(), http.MethodPost, url, body)
 	require.NoError(t, err)
 	r.Header.Set(tools.HeaderArguments, tools.HeaderJSON([]byte(arguments)))
-	reply, err := bearerTransport("secret-sam").RoundTrip(r)
+	reply, err := httpxtest.Bearer("secret-sam").RoundTrip(r)
 	require.NoError(t, err)
 	return reply
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/officed/officed/internal/fault"
+	"github.com/officed/officed/internal/httpx"
 	"github.com/officed/officed/internal/stall"
 )
 
@@ -145,13 +146,7 @@ func (x *exchange) identify(tables []string) *Error {
 }
 
 // Bearer returns the token in an Authorization header, or "".
-func Bearer(h http.Header) string {
-	scheme, secret, _ := strings.Cut(h.Get("Authorization"), " ")
-	if !strings.EqualFold(scheme, "Bearer") {
-		return ""
-	}
-	return strings.TrimSpace(secret)
-}
+func Bearer(h http.Header) string { return httpx.Bearer(h) }
 
 func hasTokenInURL(r *http.Request) bool {
 	if r.URL.RawQuery == "" {

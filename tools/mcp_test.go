@@ -13,25 +13,19 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/officed/officed/internal/httpx/httpxtest"
 )
 
 var eras = []string{"2026-07-28", "2025-11-25"}
 
 const currentMeta = `"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{}}`
 
-type bearerTransport string
-
-func (b bearerTransport) RoundTrip(r *http.Request) (*http.Response, error) {
-	r = r.Clone(r.Context())
-	r.Header.Set("Authorization", "Bearer "+string(b))
-	return http.DefaultTransport.RoundTrip(r)
-}
-
 // dial connects the SDK's client to h over loopback.
 func dial(t *testing.T, h http.Handler, secret, version string) *mcp.ClientSession {
 	server := httptest.NewServer(h)
 	t.Cleanup(server.Close)
-	return connect(t, &mcp.StreamableClientTransport{Endpoint: server.URL, HTTPClient: &http.Client{Transport: bearerTransport(secret)}}, version)
+	return connect(t, &mcp.StreamableClientTransport{Endpoint: server.URL, HTTPClient: &http.Client{Transport: httpxtest.Bearer(secret)}}, version)
 }
 
 func connect(t *testing.T, transport mcp.Transport, version string) *mcp.ClientSession {

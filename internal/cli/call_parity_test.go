@@ -15,19 +15,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/officed/officed/internal/httpx/httpxtest"
 	"github.com/officed/officed/office/credentials"
 	"github.com/officed/officed/office/officetest"
 	"github.com/officed/officed/tools/client"
 )
-
-// bearerTransport adds a token to each request.
-type bearerTransport string
-
-func (token bearerTransport) RoundTrip(r *http.Request) (*http.Response, error) {
-	r = r.Clone(r.Context())
-	r.Header.Set("Authorization", "Bearer "+string(token))
-	return http.DefaultTransport.RoundTrip(r)
-}
 
 // interfaces reaches one table with one token in every way. Each way gives the
 // API's reply: {"result": ...} or {"error": ...}.
@@ -42,7 +34,7 @@ func reach(t *testing.T, o *officetest.Office, kind credentials.Kind, holder, pa
 	in := interfaces{remote: remote{t: t, url: o.URL, token: o.Token(kind, holder)}, table: string(kind)}
 	var err error
 	in.mcp, err = mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(),
-		&mcp.StreamableClientTransport{Endpoint: o.URL + path, HTTPClient: &http.Client{Transport: bearerTransport(in.token)}}, nil)
+		&mcp.StreamableClientTransport{Endpoint: o.URL + path, HTTPClient: &http.Client{Transport: httpxtest.Bearer(in.token)}}, nil)
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = in.mcp.Close() })
 	in.client, err = client.New(client.Config{URL: o.URL, Token: in.token})
@@ -57,7 +49,7 @@ func (in interfaces) encode(value any) string {
 }
 
 func (in interfaces) overAPI(tool, args string) string {
-	resp, err := (&http.Client{Transport: bearerTransport(in.token)}).Post(in.url+"/api/v1/"+in.table+"/"+tool, "application/json", strings.NewReader(args))
+	resp, err := (&http.Client{Transport: httpxtest.Bearer(in.token)}).Post(in.url+"/api/v1/"+in.table+"/"+tool, "application/json", strings.NewReader(args))
 	require.NoError(in.t, err)
 	defer resp.Body.Close()
 	body, err := io.ReadAll(resp.Body)

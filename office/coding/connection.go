@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/officed/officed/internal/fault"
 	"github.com/officed/officed/internal/table"
@@ -113,11 +112,6 @@ func readRepo(v *session.View, text string) (repos.Name, error) {
 		return "", fault.New(fault.Forbidden, "%s holds the office's policy, which no agent writes", repo).Advise("Choose another repository.").Because("policy_repo")
 	}
 	return repo, err
-}
-
-// readLabel keeps a label to one line of visible characters.
-func readLabel(text string) string {
-	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.In(r, unicode.White_Space, unicode.Cc, unicode.Bidi_Control) }), " ")
 }
 
 // connect stores a new connection, or puts it in the place of the active one

@@ -90,7 +90,7 @@ func (d *Desk) BeginRepo(v *session.View, name, label string, private bool) (*Re
 	if err != nil {
 		return nil, err
 	}
-	check := &RepoCheck{c: Connection{Kind: Repository, Label: readLabel(label), Repo: repo, Private: private}}
+	check := &RepoCheck{c: Connection{Kind: Repository, Label: text.VisibleLine(label), Repo: repo, Private: private}}
 	if repos.HasForge(v.Policy) {
 		check.public = repos.PublicRemote(v, repo)
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/officed/officed/internal/fault"
+	"github.com/officed/officed/internal/text"
 	"github.com/officed/officed/office/forge"
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/office/secrets"
@@ -56,7 +57,7 @@ func (d *Desk) ConnectRoutine(tx *session.Tx, spec RoutineSpec, mayReplace func(
 	case strings.Contains(spec.Label, token) || strings.Contains(spec.Repo, token):
 		return nil, fault.New(fault.Invalid, "triggerToken: must not be in the label or the repository's name, which are shown")
 	}
-	c = &Connection{Kind: Routine, Label: readLabel(spec.Label), TriggerID: trigger[1]}
+	c = &Connection{Kind: Routine, Label: text.VisibleLine(spec.Label), TriggerID: trigger[1]}
 	if spec.Repo != "" {
 		if c.Repo, err = readRepo(tx.View, spec.Repo); err != nil {
 			return nil, err

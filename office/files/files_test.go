@@ -255,21 +255,11 @@ func TestPagesFollowTheirOrderAndTheirOwnCursors(t *testing.T) {
 	create(ext, args{"name": "s", "space": "shared"}, "")
 	create(ext, args{"name": "deep", "folderId": mkdir(ext, "z", "")}, "")
 	create(ext, args{"name": "a"}, "")
-	assert.Equal(t, []any{"/z", "/a", "/B"}, allPaths(ext, "files_tree", args{"limit": 1}))
-	assert.Equal(t, []any{"/a", "/z/deep", "/s", "/B"}, allPaths(ext, "files_list", args{"limit": 1}))
+	assert.Equal(t, []any{"/z", "/a", "/B"}, ext.All("files_tree", args{"limit": 1}, "path"))
+	assert.Equal(t, []any{"/a", "/z/deep", "/s", "/B"}, ext.All("files_list", args{"limit": 1}, "path"))
 	cursor := ext.Must("files_list", args{"limit": 1}).Text("nextCursor")
 	ext.Refused(tools.Invalid, "files_list", args{"cursor": cursor, "space": "vault"})
 	o.As("far").Refused(tools.Invalid, "files_list", args{"cursor": cursor})
-}
-
-func allPaths(c officetest.Client, tool string, in args) (all []any) {
-	for {
-		page := c.Must(tool, in)
-		all = append(all, page.Each("items", "path")...)
-		if in["cursor"] = page.At("nextCursor"); in["cursor"] == nil {
-			return all
-		}
-	}
 }
 
 func TestTheTrashRestoresAndEmptiesItself(t *testing.T) {

@@ -28,7 +28,7 @@ func TestSearchFindsTheWordsOfNames(t *testing.T) {
 		for _, i := range want {
 			wanted = append(wanted, "/"+names[i])
 		}
-		assert.ElementsMatch(t, wanted, allPaths(ext, "files_search", args{"query": query, "limit": 1}), query)
+		assert.ElementsMatch(t, wanted, ext.All("files_search", args{"query": query, "limit": 1}, "path"), query)
 	}
 	ext.Refused(tools.Invalid, "files_search", args{"query": "*"})
 
@@ -42,7 +42,7 @@ func TestSearchFindsTheWordsOfTextsBehindThoseOfNames(t *testing.T) {
 	o := open(t, "")
 	ext := o.As("ext")
 	find := func(c officetest.Client, query string) []any {
-		return allPaths(c, "files_search", args{"query": query, "limit": 1})
+		return c.All("files_search", args{"query": query, "limit": 1}, "path")
 	}
 	create(ext, args{"name": "budget.md"}, "The budget is tight.")
 	notes := create(ext, args{"name": "notes", "space": "shared"}, strings.Repeat("So. ", 5000)+"Café BUDGET")
@@ -89,7 +89,7 @@ func TestLargeFoldersBoundTheWorkOfOneCall(t *testing.T) {
 	first := ext.Must("files_search", args{"query": "red blue"})
 	assert.Empty(t, first.At("items"))
 	assert.NotNil(t, first.At("nextCursor"))
-	assert.Equal(t, []any{"/all/red and blue"}, allPaths(ext, "files_search", args{"query": "red blue"}))
+	assert.Equal(t, []any{"/all/red and blue"}, ext.All("files_search", args{"query": "red blue"}, "path"))
 	assert.Equal(t, []any{"/all/red 9998"}, paths(ext, "files_search", args{"query": "red 9998"}), "the rarer word leads")
 
 	ext.Refused(tools.Limit, "files_trash", args{"folderId": folder})

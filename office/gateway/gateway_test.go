@@ -14,24 +14,17 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/officed/officed/internal/fault"
+	"github.com/officed/officed/internal/httpx/httpxtest"
 	"github.com/officed/officed/office/credentials"
 	"github.com/officed/officed/office/officetest"
 )
 
 var find = args{"names": []string{"Kim"}}
 
-type bearer string
-
-func (b bearer) RoundTrip(r *http.Request) (*http.Response, error) {
-	r = r.Clone(r.Context())
-	r.Header.Set("Authorization", "Bearer "+string(b))
-	return http.DefaultTransport.RoundTrip(r)
-}
-
 func TestAnMCPClientSeesAndCallsAServersToolsWhileItsAgentHasAccess(t *testing.T) {
 	o, u := connected(t)
 	client, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(),
-		&mcp.StreamableClientTransport{Endpoint: o.URL + "/mcp", HTTPClient: &http.Client{Transport: bearer(o.Token(credentials.Agent, "ext"))}}, nil)
+		&mcp.StreamableClientTransport{Endpoint: o.URL + "/mcp", HTTPClient: &http.Client{Transport: httpxtest.Bearer(o.Token(credentials.Agent, "ext"))}}, nil)
 	require.NoError(t, err)
 	defer client.Close()
 	listed := map[string]*mcp.Tool{}

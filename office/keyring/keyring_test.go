@@ -22,12 +22,8 @@ import (
 
 type args = officetest.Args
 
-type runner func(context.Context, *runs.Job) (string, error)
-
-func (r runner) Run(ctx context.Context, job *runs.Job) (string, error) { return r(ctx, job) }
-
 // running opens an office in which a function runs ada and bo.
-func running(t *testing.T, run runner) *officetest.Office {
+func running(t *testing.T, run officetest.RunnerFunc) *officetest.Office {
 	return officetest.New(t, officetest.Options{Config: officed.Config{Runners: map[string]runs.Runner{"demo": run}}})
 }
 

@@ -32,12 +32,8 @@ func inBubble(t *testing.T, opts officetest.Options, test func(*testing.T, *offi
 	synctest.Test(t, func(t *testing.T) { test(t, officetest.New(t, opts)) })
 }
 
-type script func(context.Context, *runs.Job) (string, error)
-
-func (s script) Run(ctx context.Context, job *runs.Job) (string, error) { return s(ctx, job) }
-
 // scripted makes ada run a script.
-func scripted(s script) officetest.Options {
+func scripted(s officetest.RunnerFunc) officetest.Options {
 	return officetest.Options{
 		Files:  map[string]string{"agents/ada.yaml": officetest.Agent("Ada", "engineering", "script")},
 		Config: officed.Config{Runners: map[string]runs.Runner{"script": s}},

@@ -2,6 +2,7 @@ package officetest
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -94,6 +95,21 @@ func (c Client) Must(tool string, args any) Result {
 	r, err := c.Call(tool, args)
 	require.NoError(c.office.t, err, "%s as %s", tool, c.handle)
 	return r
+}
+
+// All follows the nextCursor of a list to its end, and returns one field of each
+// of its items.
+func (c Client) All(tool string, args Args, field string) (values []any) {
+	c.office.t.Helper()
+	in := Args{}
+	maps.Copy(in, args)
+	for {
+		page := c.Must(tool, in)
+		values = append(values, page.Each("items", field)...)
+		if in["cursor"] = page.At("nextCursor"); in["cursor"] == nil {
+			return values
+		}
+	}
 }
 
 // Refused is [Client.Call] for a call that has to fail with a code.

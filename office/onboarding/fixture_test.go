@@ -1,7 +1,6 @@
 package onboarding_test
 
 import (
-	"context"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -9,7 +8,6 @@ import (
 	"github.com/officed/officed/ledger"
 	"github.com/officed/officed/office/officetest"
 	"github.com/officed/officed/office/officetest/modeltest"
-	"github.com/officed/officed/office/runs"
 	"github.com/officed/officed/tools/platform"
 )
 
@@ -68,11 +66,6 @@ func (w world) settled() platform.OnboardingStatus {
 		w.Wait(string(s.RunID))
 	}
 }
-
-// standIn is a runtime that does what a function does.
-type standIn func(context.Context, *runs.Job) (string, error)
-
-func (s standIn) Run(ctx context.Context, job *runs.Job) (string, error) { return s(ctx, job) }
 
 func actions(entries []ledger.Entry) (names []string) {
 	for _, e := range entries {

@@ -40,14 +40,14 @@ func newSite(t *testing.T, settings string) *site {
 	s.world = worldOf(t, officetest.New(t, officetest.Options{
 		Serve:  true,
 		Files:  map[string]string{"office.yaml": "name: Acme\n" + settings + s.hub.Settings("") + s.vercel.Settings()},
-		Config: officed.Config{Runners: map[string]runs.Runner{"claude-code": absent{}, "codex": standIn(s.work)}},
+		Config: officed.Config{Runners: map[string]runs.Runner{"claude-code": absent{}, "codex": officetest.RunnerFunc(s.work)}},
 	}))
 	s.owner.Must("forge_key_set", args{"key": forgetest.Token})
 	s.owner.Must("set_model_provider_key", args{"provider": "openai", "key": modeltest.Key})
 	return s
 }
 
-type absent struct{ standIn }
+type absent struct{ officetest.RunnerFunc }
 
 func (absent) Installed() error { return errors.New("not installed") }
 

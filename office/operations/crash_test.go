@@ -82,16 +82,6 @@ func (s sender) round(c cast, name string) {
 	}
 }
 
-func every(c officetest.Client, tool string, a args, field string) (values []any) {
-	for {
-		page := c.Must(tool, a)
-		values = append(values, page.Each("items", field)...)
-		if a["cursor"] = page.At("nextCursor"); a["cursor"] == nil {
-			return values
-		}
-	}
-}
-
 func TestEveryWriteAppliesOnceThroughLostRepliesAndKills(t *testing.T) {
 	senders, rounds := 4, 8
 	if os.Getenv("OFFICED_FULL") == "1" {
@@ -127,9 +117,9 @@ func TestEveryWriteAppliesOnceThroughLostRepliesAndKills(t *testing.T) {
 	d.takeBack(o)
 
 	ext := o.As("ext")
-	texts := every(ext, "chat_entries", args{"chatId": c.chat, "limit": 20}, "text")
+	texts := ext.All("chat_entries", args{"chatId": c.chat, "limit": 20}, "text")
 	assert.ElementsMatch(t, posts, slices.DeleteFunc(texts, func(text any) bool { return text == nil }))
-	assert.ElementsMatch(t, files, every(ext, "files_list", args{"limit": 50}, "name"))
+	assert.ElementsMatch(t, files, ext.All("files_list", args{"limit": 50}, "name"))
 	for _, action := range []string{"approval.requested", "approval.decided", "approval.concluded", "folder.created"} {
 		assert.Equal(t, len(posts), len(o.Entries(action)), action) //nolint:testifylint // Len would print each entry
 	}

@@ -3,7 +3,6 @@ package proposals_test
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -12,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/officed/officed/internal/forgetest"
 	"github.com/officed/officed/office/officetest"
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/office/proposals"
@@ -67,9 +67,7 @@ func (o office) read(file string) string {
 }
 
 func (o office) git(args ...string) string {
-	cmd := exec.Command("git", append([]string{"-c", "user.name=Sam", "-c", "user.email=sam@example.com"}, args...)...)
-	cmd.Dir, cmd.Env = o.path(""), []string{"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1", "HOME=" + o.Dir}
-	out, err := cmd.CombinedOutput()
+	out, err := forgetest.GitCommand(o.path(""), args...).CombinedOutput()
 	require.NoError(o.t, err, string(out))
 	return strings.TrimSpace(string(out))
 }

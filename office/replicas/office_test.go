@@ -29,12 +29,8 @@ import (
 
 type args = officetest.Args
 
-type runner func(context.Context, *runs.Job) (string, error)
-
-func (r runner) Run(ctx context.Context, job *runs.Job) (string, error) { return r(ctx, job) }
-
 // running gives the demo agents another runner.
-func running(r runner) func(*officed.Config) {
+func running(r officetest.RunnerFunc) func(*officed.Config) {
 	return func(c *officed.Config) { c.Runners = map[string]runs.Runner{policy.RuntimeDemo: r} }
 }
 

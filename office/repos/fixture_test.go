@@ -2,7 +2,6 @@ package repos_test
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -72,9 +71,7 @@ func (w *world) clone(slug, repo string, flags ...string) clone {
 }
 
 func (c clone) git(args ...string) (string, error) {
-	cmd := exec.Command("git", append([]string{"-c", "user.name=Test", "-c", "user.email=test@example.com"}, args...)...)
-	cmd.Dir, cmd.Env = c.dir, []string{"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=" + os.DevNull, "GIT_TERMINAL_PROMPT=0"}
-	out, err := cmd.CombinedOutput()
+	out, err := forgetest.GitCommand(c.dir, args...).CombinedOutput()
 	return strings.TrimSpace(string(out)), err
 }
 

@@ -93,14 +93,4 @@ func (s *stage) grant(slug, authority string, granted bool) {
 }
 
 // titles returns every page of a list of tasks.
-func titles(c officetest.Client, tool string, filter args) (all []any) {
-	in := args{}
-	maps.Copy(in, filter)
-	for {
-		page := c.Must(tool, in)
-		all = append(all, page.Each("items", "title")...)
-		if in["cursor"] = page.At("nextCursor"); in["cursor"] == nil {
-			return all
-		}
-	}
-}
+func titles(c officetest.Client, tool string, filter args) []any { return c.All(tool, filter, "title") }

@@ -4,7 +4,6 @@ import (
 	"log/slog"
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -78,9 +77,7 @@ func (w world) path(file string) string { return filepath.Join(w.Dir, "policy", 
 
 func (w world) git(words ...string) string {
 	w.t.Helper()
-	cmd := exec.Command("git", append([]string{"-c", "user.name=Sam", "-c", "user.email=sam@example.com"}, words...)...)
-	cmd.Dir, cmd.Env = w.path(""), []string{"GIT_CONFIG_NOSYSTEM=1"}
-	out, err := cmd.CombinedOutput()
+	out, err := forgetest.GitCommand(w.path(""), words...).CombinedOutput()
 	require.NoError(w.t, err, "%s", out)
 	return strings.TrimSpace(string(out))
 }

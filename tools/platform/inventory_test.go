@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/officed/officed/internal/fault"
+	"github.com/officed/officed/internal/httpx/httpxtest"
 	"github.com/officed/officed/office/officetest"
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/tools/platform"
@@ -45,19 +46,11 @@ var promised = map[string]struct{ member, admin, owner string }{
 	},
 }
 
-type bearer string
-
-func (key bearer) RoundTrip(r *http.Request) (*http.Response, error) {
-	r = r.Clone(r.Context())
-	r.Header.Set("Authorization", "Bearer "+string(key))
-	return http.DefaultTransport.RoundTrip(r)
-}
-
 // listed returns what tools/list shows a person's key with some scopes.
 func listed(t *testing.T, o *officetest.Office, person string, scopes ...string) (names []string) {
 	key := o.As(person).Must("token_create", officetest.Args{"kind": "platform", "name": strings.Join(scopes, " "), "scopes": scopes}).Text("token")
 	session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(),
-		&mcp.StreamableClientTransport{Endpoint: o.URL + "/mcp/platform", HTTPClient: &http.Client{Transport: bearer(key)}}, nil)
+		&mcp.StreamableClientTransport{Endpoint: o.URL + "/mcp/platform", HTTPClient: &http.Client{Transport: httpxtest.Bearer(key)}}, nil)
 	require.NoError(t, err)
 	defer session.Close()
 	for tool, err := range session.Tools(t.Context(), nil) {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"net/url"
 	"strings"
 	"time"
 
@@ -20,6 +19,7 @@ import (
 	githttp "github.com/go-git/go-git/v5/plumbing/transport/http"
 
 	"github.com/officed/officed/internal/fault"
+	"github.com/officed/officed/internal/httpx"
 	"github.com/officed/officed/internal/text"
 )
 
@@ -54,7 +54,7 @@ func (m Remote) said(words string) string {
 	if m.Password != "" {
 		words = strings.ReplaceAll(words, m.Password, "[redacted]")
 	}
-	return text.ForTerminal(text.Cut(strings.Join(strings.Fields(words), " "), maxSaid))
+	return text.ForTerminal(text.Cut(text.OneLine(words), maxSaid))
 }
 
 // failed words an error of the transport.
@@ -65,9 +65,7 @@ func (m Remote) failed(err error) *fault.Error {
 	if e, ok := errors.AsType[*plumbing.UnexpectedError](err); ok {
 		err = e.Err
 	}
-	if e, ok := errors.AsType[*url.Error](err); ok {
-		err = e.Err
-	}
+	err = httpx.WithoutURL(err)
 	switch status, answered := errors.AsType[*githttp.Err](err); {
 	case errors.Is(err, transport.ErrAuthenticationRequired), errors.Is(err, transport.ErrAuthorizationFailed):
 		return fault.New(fault.Unavailable, "the forge refuses the office's credential for the policy's repository").

@@ -3,7 +3,6 @@ package repo_test
 import (
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -12,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/officed/officed/internal/fault"
+	"github.com/officed/officed/internal/forgetest"
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/office/policy/repo"
 )
@@ -37,9 +37,7 @@ func newFolder(t *testing.T) folder {
 }
 
 func (f folder) git(args ...string) string {
-	cmd := exec.Command("git", append([]string{"-c", "user.name=Sam", "-c", "user.email=sam@example.com"}, args...)...)
-	cmd.Dir, cmd.Env = f.dir, []string{"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1", "HOME=" + f.dir}
-	out, err := cmd.CombinedOutput()
+	out, err := forgetest.GitCommand(f.dir, args...).CombinedOutput()
 	require.NoError(f, err, string(out))
 	return strings.TrimRight(string(out), "\n")
 }
