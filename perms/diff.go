@@ -76,6 +76,9 @@ func (cs Changes) String() string {
 // subject shows, and a mere rewording does not. Either policy may be nil.
 // Changes are sorted by subject, gains first.
 func Diff(before, after *Policy, now time.Time) Changes {
+	if before == after {
+		return nil
+	}
 	var changes Changes
 	compare := func(id string) {
 		if !sameRules(before, after, id) {

@@ -76,7 +76,7 @@ func (p *Policy) parseSubjects(v yamlfile.Value) {
 	subjectKeys := slices.Compact([]string{spec.SubjectKey, "name", "disabled", "roles"})
 	grantKeys := slices.Concat([]string{"role"}, spec.Scopes, []string{"until"})
 	items := v.List()
-	p.subjects = make([]Subject, 0, len(items))
+	p.subjects, p.inBlock = make([]Subject, 0, len(items)), v.IsBlockList()
 	lines := make(map[string]int, len(items))
 	for _, item := range items {
 		f := item.Fields(subjectKeys...)

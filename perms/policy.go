@@ -14,6 +14,8 @@ type Policy struct {
 	roles    roleSet
 	subjects []Subject // in the file's order
 	index    index
+	// inBlock says that subjects are the items of a list that the file writes with dashes.
+	inBlock bool
 	// dropped holds, by subject, the grants that Within took away.
 	dropped map[string][]Grant
 }
@@ -94,14 +96,24 @@ func (p *Policy) Subject(id string) (Subject, bool) {
 	return s.clone(), true
 }
 
+// Len returns how many subjects there are, disabled ones too.
+func (p *Policy) Len() int {
+	if p.empty() {
+		return 0
+	}
+	return len(p.subjects)
+}
+
 // Subjects returns all subjects in the file's order, disabled ones too.
 func (p *Policy) Subjects() []Subject {
 	if p.empty() {
 		return nil
 	}
-	subjects := make([]Subject, len(p.subjects))
-	for i, s := range p.subjects {
-		subjects[i] = s.clone()
+	subjects, grants := slices.Clone(p.subjects), make([]Grant, 0, 2*len(p.subjects))
+	for i, s := range subjects {
+		if grants = append(grants, s.Grants...); s.Grants != nil {
+			subjects[i].Grants = slices.Clip(grants[len(grants)-len(s.Grants):])
+		}
 	}
 	return subjects
 }

@@ -75,6 +75,6 @@ func (a *app) checkPolicy(context.Context, []string) error {
 	if warnings := p.Warnings(); len(warnings) > 0 {
 		fmt.Fprintf(a.stderr, "These lines have no effect:\n%s\n", text.ForTerminal(warnings.Error()))
 	}
-	_, err = fmt.Fprintf(a.stdout, "OK. People: %d. Agents: %d. Role templates: %d.\n", len(p.Access.Subjects()), len(p.Agents()), len(p.Templates()))
+	_, err = fmt.Fprintf(a.stdout, "OK. People: %d. Agents: %d. Role templates: %d.\n", p.Access.Len(), len(p.Agents()), len(p.Templates()))
 	return err
 }

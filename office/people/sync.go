@@ -1,6 +1,7 @@
 package people
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -12,8 +13,9 @@ import (
 // policy, and returns those that it removed. before is nil at the first load.
 // It touches the store only for those who changed.
 func Sync(tx *ledger.Tx, before, after *policy.Policy) (removed []*Account) {
+	before = cmp.Or(before, new(policy.Policy))
 	for _, kind := range []Kind{Human, Agent} {
-		was, now := names(before, kind), names(after, kind)
+		was, now := names(before, after, kind)
 		for _, handle := range slices.Sorted(maps.Keys(now)) {
 			if name, known := was[handle]; !known || name != now[handle] {
 				admit(tx, kind, handle, now[handle])
@@ -50,19 +52,25 @@ func record(tx *ledger.Tx, action string, a *Account) {
 	}{a.ID}})
 }
 
-// names maps the handles of one kind in a policy to their names.
-func names(p *policy.Policy, kind Kind) map[string]string {
-	names := map[string]string{}
-	switch {
-	case p == nil:
-	case kind == Agent:
-		for _, a := range p.Agents() {
-			names[a.Slug] = a.Name
+// names maps handles of one kind to their names in two policies. It may leave out those that are alike.
+func names(before, after *policy.Policy, kind Kind) (was, now map[string]string) {
+	was, now = map[string]string{}, map[string]string{}
+	if kind == Agent {
+		earlier, later := before.TouchedAgents(after)
+		for _, a := range earlier {
+			was[a.Slug] = a.Name
 		}
-	default:
-		for _, s := range p.Access.Subjects() {
-			names[s.ID] = s.Name
+		for _, a := range later {
+			now[a.Slug] = a.Name
 		}
+		return was, now
 	}
-	return names
+	earlier, later := before.TouchedPeople(after)
+	for _, s := range earlier {
+		was[s.ID] = s.Name
+	}
+	for _, s := range later {
+		now[s.ID] = s.Name
+	}
+	return was, now
 }

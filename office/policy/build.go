@@ -55,7 +55,12 @@ func (p *Policy) build(docs map[string]*doc) (*Policy, []mismatch) {
 		slices.Sort(slugs)
 		b.restaff(slices.Compact(slugs))
 	}
-	next.Access = next.written.Within(next.Exists)
+	// Every grant stays if each had its scope, and no scope has gone.
+	if next.written != p.written || p.Access != p.written ||
+		slices.ContainsFunc(slugs, func(slug string) bool { return next.agents[slug] == nil }) ||
+		slices.ContainsFunc(p.departments, func(name string) bool { return !next.Exists(DepartmentScope(name)) }) {
+		next.Access = next.written.Within(next.Exists)
+	}
 	return &next, b.mismatches
 }
 

@@ -60,19 +60,50 @@ func onlyIn(a, other *Agent) []perms.Permission {
 // Leavers returns the agents' slugs and people's emails that p has and next lacks.
 func (p *Policy) Leavers(next *Policy) []string {
 	var leavers []string
-	for _, a := range p.sorted {
+	was, _ := p.TouchedAgents(next)
+	for _, a := range was {
 		if next.agents[a.Slug] == nil {
 			leavers = append(leavers, a.Slug)
 		}
 	}
-	if p.written != next.written {
-		for _, s := range p.written.Subjects() {
-			if !next.Knows(s.ID) {
-				leavers = append(leavers, s.ID)
-			}
+	people, _ := p.TouchedPeople(next)
+	for _, s := range people {
+		if !next.Knows(s.ID) {
+			leavers = append(leavers, s.ID)
 		}
 	}
 	return leavers
+}
+
+// TouchedPeople returns a part of each policy's people, as they are written. All others are the same in both.
+func (p *Policy) TouchedPeople(next *Policy) (was, is []perms.Subject) {
+	if p.written == next.written {
+		return nil, nil
+	}
+	return unlike(p.written.Subjects(), next.written.Subjects(), func(a, b perms.Subject) bool {
+		return a.ID == b.ID && a.Name == b.Name && a.Disabled == b.Disabled && slices.EqualFunc(a.Grants, b.Grants, SameGrant)
+	})
+}
+
+// TouchedAgents is [Policy.TouchedPeople] for agents.
+func (p *Policy) TouchedAgents(next *Policy) (was, is []*Agent) {
+	return unlike(p.sorted, next.sorted, func(a, b *Agent) bool { return a == b })
+}
+
+// SameGrant reports whether two grants differ at most in where they are written.
+func SameGrant(a, b perms.Grant) bool {
+	return a.Role == b.Role && a.Scope == b.Scope && a.Until.Equal(b.Until)
+}
+
+// unlike returns two lists without the ends that they share.
+func unlike[T any](a, b []T, same func(T, T) bool) (restA, restB []T) {
+	for len(a) > 0 && len(b) > 0 && same(a[0], b[0]) {
+		a, b = a[1:], b[1:]
+	}
+	for len(a) > 0 && len(b) > 0 && same(a[len(a)-1], b[len(b)-1]) {
+		a, b = a[:len(a)-1], b[:len(b)-1]
+	}
+	return a, b
 }
 
 // Changes returns what turns the files f into next: the contents of each file

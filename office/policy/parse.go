@@ -124,7 +124,7 @@ type doc struct {
 	skill    string
 }
 
-func (v *vocabulary) readAll(files Files) map[string]*doc {
+func (p *Policy) readAll(files Files) map[string]*doc {
 	names := slices.Collect(maps.Keys(files))
 	docs := make([]doc, len(names))
 	var wg sync.WaitGroup
@@ -132,7 +132,7 @@ func (v *vocabulary) readAll(files Files) map[string]*doc {
 	for w := range workers {
 		wg.Go(func() {
 			for i := w; i < len(names); i += workers {
-				docs[i] = v.read(names[i], files[names[i]])
+				docs[i] = p.read(names[i], files[names[i]])
 			}
 		})
 	}
@@ -144,7 +144,7 @@ func (v *vocabulary) readAll(files Files) map[string]*doc {
 	return byName
 }
 
-func (v *vocabulary) read(file string, data []byte) doc {
+func (p *Policy) read(file string, data []byte) doc {
 	d := doc{data: data}
 	dir, id := Locate(file)
 	var err error
@@ -155,7 +155,7 @@ func (v *vocabulary) read(file string, data []byte) doc {
 	case !ValidFile(file):
 		err = misnamed(file)
 	case file == AccessFile:
-		d.access, err = v.readAccess(data)
+		d.access, err = p.readAccess(data)
 	case len(data) > MaxFileSize:
 		err = errors.New("the file is larger than 1 MiB")
 	case file == OfficeFile:
@@ -165,7 +165,7 @@ func (v *vocabulary) read(file string, data []byte) doc {
 		d.agent = &layer{file: file}
 		err = yamlfile.Read(file, data, func(root value) { d.agent.read(agentMapping, root) })
 	case dir == RolesDir:
-		d.template, err = v.readTemplate(id, data)
+		d.template, err = p.readTemplate(id, data)
 	default:
 		d.skill, err = Text(data)
 		d.skill = strings.TrimSpace(d.skill)
@@ -202,8 +202,12 @@ func misnamed(file string) error {
 	return errors.New("the file's name " + SlugRule)
 }
 
-func (v *vocabulary) readAccess(data []byte) (*perms.Policy, error) {
-	access, err := v.catalog.Parse(AccessFile, data)
+func (p *Policy) readAccess(data []byte) (access *perms.Policy, err error) {
+	if p.written == nil {
+		access, err = p.catalog.Parse(AccessFile, data)
+	} else {
+		access, err = p.written.Reparse(p.files[AccessFile], data)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -86,9 +86,17 @@ func (e personEdit) keys() (keys []Key) {
 
 // editPeople returns access.yaml after some edits, of which only the last may be a removal.
 func editPeople(p *policy.Policy, edits []personEdit) (data []byte, err error) {
-	const list = "humans"
-	data, subjects := p.Files()[policy.AccessFile], p.WrittenAccess().Subjects()
-	for _, e := range edits {
+	data, access := p.Files()[policy.AccessFile], p.WrittenAccess()
+	subjects := access.Subjects()
+	for n, e := range edits {
+		list := yamledit.List{Key: "humans"}
+		if n > 0 {
+			// Lines may have moved. If the file is invalid halfway, none are known.
+			access, _ = p.WrittenAccess().Reparse(p.Files()[policy.AccessFile], data)
+		}
+		for _, s := range access.Subjects() {
+			list.Lines = append(list.Lines, s.Line)
+		}
 		switch i := slices.IndexFunc(subjects, func(s perms.Subject) bool { return s.ID == e.Email }); {
 		case e.Add && i >= 0:
 			return nil, fault.New(fault.Conflict, "email: that person is already in the office")

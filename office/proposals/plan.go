@@ -119,22 +119,20 @@ type grantChange struct {
 // have an effect today.
 func (p *plan) grants() (changes []grantChange) {
 	before, after := p.before.WrittenAccess(), p.after.WrittenAccess()
-	if before == after {
-		return nil
-	}
-	onlyIn := func(in, other *perms.Policy, gained bool) {
-		for _, s := range in.Subjects() {
+	onlyIn := func(subjects []perms.Subject, in, other *perms.Policy, gained bool) {
+		for _, s := range subjects {
 			counterpart, _ := other.Subject(s.ID)
 			for _, g := range s.Grants {
-				same := func(o perms.Grant) bool { return o.Role == g.Role && o.Scope == g.Scope && o.Until.Equal(g.Until) }
+				same := func(o perms.Grant) bool { return policy.SameGrant(o, g) }
 				if !slices.ContainsFunc(counterpart.Grants, same) {
 					changes = append(changes, grantChange{g, s.ID, gained, in})
 				}
 			}
 		}
 	}
-	onlyIn(after, before, true)
-	onlyIn(before, after, false)
+	was, is := p.before.TouchedPeople(p.after)
+	onlyIn(is, after, before, true)
+	onlyIn(was, before, after, false)
 	return changes
 }
 

@@ -192,7 +192,8 @@ func without[T comparable](all, others []T) []T {
 // switched returns the grants of those whom the plan disables or enables.
 func (p *plan) switched() (changes []grantChange) {
 	after := p.after.WrittenAccess()
-	for _, s := range after.Subjects() {
+	_, touched := p.before.TouchedPeople(p.after)
+	for _, s := range touched {
 		if was, ok := p.before.WrittenAccess().Subject(s.ID); ok && was.Disabled != s.Disabled {
 			for _, g := range s.Grants {
 				changes = append(changes, grantChange{g, s.ID, !s.Disabled, after})

@@ -139,7 +139,7 @@ func policyStatus(p *policy.Policy) PolicyStatus {
 	slices.Sort(files)
 	return PolicyStatus{
 		Warnings: warnings[:min(len(warnings), maxProblems)],
-		People:   len(p.Access.Subjects()), Agents: len(p.Agents()), Departments: p.Departments(), Files: files, TwoPerson: p.Office.TwoPerson,
+		People:   p.Access.Len(), Agents: len(p.Agents()), Departments: p.Departments(), Files: files, TwoPerson: p.Office.TwoPerson,
 	}
 }
 

@@ -209,7 +209,7 @@ func workplaceShow(o *office.Office) kit.Declaration {
 		Read: func(v *kit.View, _ *kit.None) (Workplace, error) {
 			return Workplace{
 				WorkplaceID: v.WorkplaceID(), Name: v.Policy.Office.Name, URL: o.URL, Timezone: v.Policy.Office.Location.String(), Now: v.Now(),
-				Paused: runs.OfficePaused(v), Agents: len(v.Policy.Agents()), Humans: len(v.Policy.Access.Subjects()),
+				Paused: runs.OfficePaused(v), Agents: len(v.Policy.Agents()), Humans: v.Policy.Access.Len(),
 			}, nil
 		},
 	}

@@ -37,7 +37,11 @@ func Set(data []byte, pairs ...Pair) (_ []byte, err error) {
 }
 
 // SetInItem sets keys in one item, counted from 0, of a list at the top of a file.
-func SetInItem(data []byte, list string, item int, pairs ...Pair) (_ []byte, err error) {
+func SetInItem(data []byte, list List, item int, pairs ...Pair) ([]byte, error) {
+	return list.around(data, item, func(data []byte, item int) ([]byte, error) { return setInItem(data, list.Key, item, pairs) })
+}
+
+func setInItem(data []byte, list string, item int, pairs []Pair) (_ []byte, err error) {
 	for _, p := range pairs {
 		data, err = editList(data, list, func(f *file, items *yaml.Node, end int) error {
 			mapping := items.Content[item]
@@ -56,7 +60,11 @@ func SetInItem(data []byte, list string, item int, pairs ...Pair) (_ []byte, err
 }
 
 // AppendItem adds a mapping to a list at the top of a file.
-func AppendItem(data []byte, list string, pairs ...Pair) ([]byte, error) {
+func AppendItem(data []byte, list List, pairs ...Pair) ([]byte, error) {
+	return list.around(data, len(list.Lines)-1, func(data []byte, _ int) ([]byte, error) { return appendItem(data, list.Key, pairs) })
+}
+
+func appendItem(data []byte, list string, pairs []Pair) ([]byte, error) {
 	return editList(data, list, func(f *file, items *yaml.Node, end int) error {
 		item, err := encode(pairs)
 		if err != nil {
@@ -70,7 +78,11 @@ func AppendItem(data []byte, list string, pairs ...Pair) ([]byte, error) {
 }
 
 // RemoveItem removes one item, counted from 0, from a list at the top of a file.
-func RemoveItem(data []byte, list string, item int) ([]byte, error) {
+func RemoveItem(data []byte, list List, item int) ([]byte, error) {
+	return list.around(data, item, func(data []byte, item int) ([]byte, error) { return removeItem(data, list.Key, item) })
+}
+
+func removeItem(data []byte, list string, item int) ([]byte, error) {
 	return editList(data, list, func(f *file, items *yaml.Node, end int) error {
 		f.plan(items, items.Content[item].Line-1, endOf(items, item+1, end))
 		items.Content = slices.Delete(items.Content, item, item+1)

@@ -15,6 +15,8 @@ import (
 
 type pair = yamledit.Pair
 
+var humans = yamledit.List{Key: "humans"}
+
 const agent = `# Ada joined first.
 name:   Ada       # short for nothing
 
@@ -44,7 +46,7 @@ func TestAnEditTouchesOnlyItsOwnLines(t *testing.T) {
 		return func(data []byte) ([]byte, error) { return yamledit.Set(data, p) }
 	}
 	setIn := func(item int, p pair) func([]byte) ([]byte, error) {
-		return func(data []byte) ([]byte, error) { return yamledit.SetInItem(data, "humans", item, p) }
+		return func(data []byte) ([]byte, error) { return yamledit.SetInItem(data, humans, item, p) }
 	}
 	scoped := []any{"viewer", []pair{{Key: "role", Value: "lead"}, {Key: "agent", Value: "ada"}}}
 	for _, c := range []struct {
@@ -61,10 +63,10 @@ func TestAnEditTouchesOnlyItsOwnLines(t *testing.T) {
 		{access, setIn(0, pair{Key: "email", Value: "s@example.com"}), "sam@example.com   #", "s@example.com #"},
 		{access, setIn(0, pair{Key: "roles", Value: scoped}), "roles: [owner]", "roles:\n      - viewer\n      - {role: lead, agent: ada}"},
 		{access, setIn(1, pair{Key: "roles", Value: []any{"admin"}}), "[lead]}  #", "[admin]} #"},
-		{access, func(data []byte) ([]byte, error) { return yamledit.RemoveItem(data, "humans", 0) },
+		{access, func(data []byte) ([]byte, error) { return yamledit.RemoveItem(data, humans, 0) },
 			"  - email: sam@example.com   # at home\n    roles: [owner]\n", ""},
 		{access, func(data []byte) ([]byte, error) {
-			return yamledit.AppendItem(data, "humans", pair{Key: "email", Value: "lee@example.com"}, pair{Key: "roles", Value: []any{"member"}})
+			return yamledit.AppendItem(data, humans, pair{Key: "email", Value: "lee@example.com"}, pair{Key: "roles", Value: []any{"member"}})
 		}, "# for now\n", "# for now\n  - email: lee@example.com\n    roles: [member]\n"},
 	} {
 		for _, lineEnd := range []string{"\n", "\r\n"} {
@@ -76,14 +78,14 @@ func TestAnEditTouchesOnlyItsOwnLines(t *testing.T) {
 }
 
 func TestAFileOnOneLineIsStillEditedRightly(t *testing.T) {
-	got, err := yamledit.AppendItem([]byte("{humans: [{email: a}]} # Few."), "humans", pair{Key: "email", Value: "b"})
+	got, err := yamledit.AppendItem([]byte("{humans: [{email: a}]} # Few."), humans, pair{Key: "email", Value: "b"})
 	require.NoError(t, err)
 	assert.YAMLEq(t, "humans: [{email: a}, {email: b}]", string(got))
 	assert.Contains(t, string(got), "# Few.")
 }
 
 func TestAnAnchorThatOthersUseIsNotRemoved(t *testing.T) {
-	_, err := yamledit.SetInItem([]byte("humans:\n- roles: &r [a]\n- roles: *r\n"), "humans", 0, pair{Key: "roles", Value: []any{"b"}})
+	_, err := yamledit.SetInItem([]byte("humans:\n- roles: &r [a]\n- roles: *r\n"), humans, 0, pair{Key: "roles", Value: []any{"b"}})
 	assert.ErrorIs(t, err, yamledit.ErrTangled)
 }
 
@@ -101,7 +103,7 @@ func FuzzTextStaysText(f *testing.F) {
 		data, err := yamledit.Set([]byte(access), pair{Key: "name", Value: text}, pair{Key: "roles", Value: []string{text}})
 		require.NoError(t, err)
 		for item := range 2 {
-			data, err = yamledit.SetInItem(data, "humans", item, pair{Key: "email", Value: text}, pair{Key: "roles"})
+			data, err = yamledit.SetInItem(data, humans, item, pair{Key: "email", Value: text}, pair{Key: "roles"})
 			require.NoError(t, err)
 		}
 		var got any
@@ -124,4 +126,29 @@ func FuzzAnyLayoutIsEditedRightlyOrNotAtAll(f *testing.F) {
 		require.NoError(t, yaml.Unmarshal(data, &got))
 		require.Equal(t, "new", got["budget"])
 	})
+}
+
+func TestKnownLinesChangeNoResult(t *testing.T) {
+	const more = "  - email: lee@example.com\n    roles:\n      - viewer\n  # Last.\n  - {email: pat@example.com}\n\n# Our own."
+	file, known := strings.Replace(access, "\n# Our own.", more, 1), yamledit.List{Key: "humans", Lines: []int{4, 8, 9, 13}}
+	for item := range known.Lines {
+		for _, edit := range []func([]byte, yamledit.List) ([]byte, error){
+			func(data []byte, l yamledit.List) ([]byte, error) { return yamledit.RemoveItem(data, l, item) },
+			func(data []byte, l yamledit.List) ([]byte, error) {
+				return yamledit.AppendItem(data, l, pair{Key: "email", Value: "new@example.com"})
+			},
+			func(data []byte, l yamledit.List) ([]byte, error) {
+				return yamledit.SetInItem(data, l, item, pair{Key: "name", Value: "One\nTwo"}, pair{Key: "roles", Value: []any{"admin"}})
+			},
+		} {
+			for _, lineEnd := range []string{"\n", "\r\n"} {
+				data := []byte(strings.ReplaceAll(file, "\n", lineEnd))
+				want, err := edit(data, humans)
+				require.NoError(t, err)
+				got, err := edit(data, known)
+				require.NoError(t, err)
+				assert.Equal(t, string(want), string(got))
+			}
+		}
+	}
 }

@@ -1,0 +1,54 @@
+package yamlfile
+
+import (
+	"bytes"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// IsBlockList reports whether v is a list that is written with dashes.
+func (v Value) IsBlockList() bool {
+	return v.IsList() && v.node.Style&yaml.FlowStyle == 0
+}
+
+// Items finds the items of a list in a file's text, so that a long list can be
+// read or changed a few items at a time.
+type Items struct {
+	data []byte
+	// starts holds the offset of each line, and then the file's length.
+	starts []int
+}
+
+// ItemsOf reports false if an item's meaning could depend on more than its own
+// lines: where a file may have an alias, or ends a line in an unusual way.
+func ItemsOf(data []byte) (Items, bool) {
+	has := func(text string) bool { return bytes.Contains(data, []byte(text)) }
+	if has("*") || has("\u0085") || has("\u2028") || has("\u2029") || bytes.Count(data, []byte("\r")) != bytes.Count(data, []byte("\r\n")) ||
+		len(data) > MaxSize || len(data) > maxMarks && marks(data) > maxMarks {
+		return Items{}, false
+	}
+	starts := make([]int, 1, bytes.Count(data, []byte("\n"))+2)
+	for line := range bytes.Lines(data) {
+		starts = append(starts, starts[len(starts)-1]+len(line))
+	}
+	return Items{data, starts}, true
+}
+
+// Lines returns how many the file has.
+func (s Items) Lines() int { return len(s.starts) - 1 }
+
+// Offset returns where a line, counted from 1, starts. Past the last it is the file's length.
+func (s Items) Offset(line int) int { return s.starts[min(line-1, s.Lines())] }
+
+// Dashed reports whether some lines all open with a dash in the same column. If
+// items of one list start on them, the text can be cut there.
+func (s Items) Dashed(lines ...int) bool {
+	first := s.data[s.Offset(lines[0]):]
+	indent := len(first) - len(bytes.TrimLeft(first, " "))
+	for _, line := range lines {
+		if rest, ok := bytes.CutPrefix(s.data[s.Offset(line):], first[:indent]); !ok || !bytes.HasPrefix(rest, []byte("- ")) {
+			return false
+		}
+	}
+	return true
+}

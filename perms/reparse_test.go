@@ -1,0 +1,69 @@
+package perms_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+)
+
+func listOf(n int) (text string) {
+	forms := []string{
+		"  - {email: p%d@example.com, roles: [viewer]}\n",
+		"  - email: p%d@example.com\n    name: |\n      - Pat\n    roles:\n      - {role: support, agent: bo}\n\n",
+		"  # A note\n  - email: p%d@example.com\n    name: \"Pat\n  - Lee\"\n    roles: [lead]\n",
+	}
+	for i := range n {
+		text += fmt.Sprintf(forms[i%len(forms)], i)
+	}
+	return text
+}
+
+func TestReparseAgreesWithParse(t *testing.T) {
+	const roles = "roles:\n  support: {inherits: viewer}\n"
+	texts := []string{"humans:\n" + listOf(9) + roles, roles + "humans:\n" + listOf(8)}
+	texts = append(texts, strings.ReplaceAll(texts[0], "\n", "\r\n"), strings.TrimSuffix(texts[1], "\n"))
+	pieces := []string{
+		"\n", "\r", "\u2028", " ", "  ", "#", `"`, "[", "]", "- ", "---\n", "&a ", "*a", "x", "roles:\n", "    name: |\n", "    disabled: true\n",
+		"  - {email: new@example.com}\n", "- {email: new@example.com}\n", "  - {email: P0@example.com}\n", "  - {email: p6@example.com}\n",
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		before := rapid.SampledFrom(texts).Draw(t, "file")
+		p := parse(t, before)
+		for range 10 {
+			parts := slices.Collect(strings.Lines(before))
+			if rapid.Bool().Draw(t, "by character") {
+				parts = strings.Split(before, "")
+			}
+			from := rapid.IntRange(0, len(parts)).Draw(t, "from")
+			to := min(from+rapid.IntRange(0, 6).Draw(t, "cut"), len(parts))
+			text := strings.Join(slices.Replace(parts, from, to, rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 2).Draw(t, "put")...), "")
+			want, wantErr := catalog.Parse("access.yaml", []byte(text))
+			got, err := p.Reparse([]byte(before), []byte(text))
+			require.Equal(t, wantErr, err, text)
+			require.Equal(t, want.Subjects(), got.Subjects(), text)
+			require.Equal(t, want.Roles(), got.Roles(), text)
+			for _, s := range want.Subjects() {
+				require.Equal(t, want.Abilities(s.ID, now), got.Abilities(s.ID, now), text)
+			}
+			if err == nil {
+				p, before = got, text
+			}
+		}
+	})
+}
+
+func TestReparseReadsLittleOfALongFile(t *testing.T) {
+	before := "roles: {support: {}}\nhumans:\n" + listOf(1000)
+	p := parse(t, before)
+	for _, text := range []string{strings.Replace(before, "p500@", "other@", 1), before + "  - {email: new@example.com}\n"} {
+		assert.Less(t, testing.AllocsPerRun(1, func() {
+			_, err := p.Reparse([]byte(before), []byte(text))
+			require.NoError(t, err)
+		}), 1000.0)
+	}
+}
