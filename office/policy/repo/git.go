@@ -1,7 +1,6 @@
 package repo
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"os"
@@ -25,7 +24,7 @@ import (
 // each job, as people run git on it too. It is for one goroutine.
 type Repo struct {
 	dir   string
-	store *filesystem.Storage
+	store storage
 	// head is the checked-out branch, or HEAD itself if there is none.
 	head *plumbing.Reference
 	// histories holds the ancestors of the commits that were asked about.
@@ -98,8 +97,8 @@ func (r *Repo) checkFormat() error {
 	return nil
 }
 
-func (r *Repo) storage() *filesystem.Storage {
-	return filesystem.NewStorage(private{osfs.New(r.path())}, cache.NewObjectLRU(4*cache.MiByte))
+func (r *Repo) storage() storage {
+	return storage{filesystem.NewStorage(private{osfs.New(r.path())}, cache.NewObjectLRU(4*cache.MiByte))}
 }
 
 func (r *Repo) path(parts ...string) string {
@@ -119,7 +118,7 @@ func (r *Repo) stage(files policy.Files) error { return r.stageVersions(versions
 
 // stageVersions gives an entry no size or time, so git compares the contents.
 func (r *Repo) stageVersions(files map[string]version) error {
-	staged, err := r.store.Index()
+	staged, err := r.staged(files)
 	if err != nil {
 		return err
 	}
@@ -129,11 +128,7 @@ func (r *Repo) stageVersions(files map[string]version) error {
 			staged.Entries = append(staged.Entries, &index.Entry{Name: file, Hash: v.id, Mode: v.mode})
 		}
 	}
-	var encoded bytes.Buffer
-	if err := index.NewEncoder(&encoded).Encode(staged); err != nil {
-		return err
-	}
-	return durable.WriteFile(r.path("index"), encoded.Bytes())
+	return r.writeIndex(staged)
 }
 
 // Branch commits an edit to a branch that starts at the checked-out commit, and
@@ -206,7 +201,7 @@ func (r *Repo) Ready(e Edit) error {
 	if err != nil {
 		return err
 	}
-	staged, err := r.store.Index()
+	staged, err := r.staged(map[string]version{e.File: {}})
 	if err != nil {
 		return err
 	}

@@ -2,8 +2,6 @@ package repo
 
 import (
 	"cmp"
-	"errors"
-	"slices"
 	"strings"
 	"time"
 
@@ -50,7 +48,9 @@ func putBlob(s storer.EncodedObjectStorer, data []byte) (plumbing.Hash, error) {
 	return s.SetEncodedObject(blob)
 }
 
-func put(s storer.EncodedObjectStorer, o object.Object) (plumbing.Hash, error) {
+func put(s storer.EncodedObjectStorer, o interface {
+	Encode(plumbing.EncodedObject) error
+}) (plumbing.Hash, error) {
 	encoded := &plumbing.MemoryObject{}
 	if err := o.Encode(encoded); err != nil {
 		return plumbing.ZeroHash, err
@@ -61,33 +61,22 @@ func put(s storer.EncodedObjectStorer, o object.Object) (plumbing.Hash, error) {
 // putTree stores the tree base, which may be zero, with some files changed.
 // It returns zero for a tree with nothing in it.
 func (r *Repo) putTree(base plumbing.Hash, changes map[string]version) (plumbing.Hash, error) {
-	var entries []object.TreeEntry
-	if !base.IsZero() {
-		tree, err := object.GetTree(r.store, base)
-		if err != nil {
-			return base, err
-		}
-		entries = tree.Entries
+	entries, err := r.readTree(base)
+	if err != nil {
+		return base, err
 	}
 	changed, err := r.putEntries(entries, changes)
 	if err != nil {
 		return base, err
 	}
-	entries = slices.DeleteFunc(entries, func(e object.TreeEntry) bool { _, ok := changed[e.Name]; return ok })
-	for _, e := range changed {
-		if !e.Hash.IsZero() {
-			entries = append(entries, e)
-		}
-	}
-	if len(entries) == 0 {
+	if entries = entries.with(changed); len(entries) == 0 {
 		return plumbing.ZeroHash, nil
 	}
-	slices.SortFunc(entries, func(a, b object.TreeEntry) int { return strings.Compare(sortName(a), sortName(b)) })
-	return put(r.store, &object.Tree{Entries: entries})
+	return put(r.store, entries)
 }
 
 // putEntries stores the changed files and folders of one tree, and returns their entries by name.
-func (r *Repo) putEntries(old []object.TreeEntry, changes map[string]version) (changed map[string]object.TreeEntry, err error) {
+func (r *Repo) putEntries(old tree, changes map[string]version) (changed map[string]object.TreeEntry, err error) {
 	changed = map[string]object.TreeEntry{}
 	folders := map[string]map[string]version{}
 	for file, v := range changes {
@@ -102,8 +91,8 @@ func (r *Repo) putEntries(old []object.TreeEntry, changes map[string]version) (c
 	}
 	for name, files := range folders {
 		e := object.TreeEntry{Name: name, Mode: filemode.Dir}
-		if i := slices.IndexFunc(old, func(o object.TreeEntry) bool { return o.Name == name && o.Mode == filemode.Dir }); i >= 0 {
-			e = old[i]
+		if was := old.find(name); was != nil && was.isDir() {
+			e.Hash = was.id()
 		}
 		if e.Hash, err = r.putTree(e.Hash, files); err != nil {
 			return nil, err
@@ -122,14 +111,6 @@ func versionsOf(files policy.Files) map[string]version {
 		versions[file] = version{blobID(data), filemode.Regular}
 	}
 	return versions
-}
-
-// sortName is the name by which git orders an entry.
-func sortName(e object.TreeEntry) string {
-	if e.Mode == filemode.Dir {
-		return e.Name + "/"
-	}
-	return e.Name
 }
 
 // putCommit stores a commit that changes the first parent's files.
@@ -164,16 +145,14 @@ func (r *Repo) blobAt(commit plumbing.Hash, file string) (plumbing.Hash, error) 
 	if err != nil {
 		return plumbing.ZeroHash, err
 	}
-	tree, err := c.Tree()
-	if err != nil {
-		return plumbing.ZeroHash, err
+	id := c.TreeHash
+	for steps := strings.Split(file, "/"); len(steps) > 0; steps = steps[1:] {
+		entries, err := r.readTree(id)
+		e := entries.find(steps[0])
+		if e == nil || len(steps) > 1 && !e.isDir() {
+			return plumbing.ZeroHash, err
+		}
+		id = e.id()
 	}
-	switch e, err := tree.FindEntry(file); {
-	case errors.Is(err, object.ErrEntryNotFound), errors.Is(err, object.ErrDirectoryNotFound):
-		return plumbing.ZeroHash, nil
-	case err != nil:
-		return plumbing.ZeroHash, err
-	default:
-		return e.Hash, nil
-	}
+	return id, nil
 }
