@@ -33,13 +33,9 @@ func (ix *Index[K, R]) Counted() *Index[K, R] {
 }
 
 // Count returns how many records a [Index.Counted] index holds under the given
-// whole keys. It costs one read a key.
+// whole keys. It costs at most one read a key.
 func (ix *Index[K, R]) Count(r ledger.Reader, keys ...string) int {
-	var n int64
-	for _, key := range keys {
-		n += ix.counts.Get(r, key)
-	}
-	return int(n)
+	return int(ix.counts.Sum(r, keys...))
 }
 
 // Keys yields the keys of the matching records, each with its position,

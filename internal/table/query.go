@@ -71,44 +71,82 @@ func skipUnused(r ledger.Reader, space string, prefixes []string) (rest []string
 
 // merge costs about one seek for each prefix that is in use, and one more for each key that it yields.
 func (q Query) merge(r ledger.Reader, space string) iter.Seq2[string, []byte] {
-	type head struct {
-		prefix, position string
-		value            []byte
-	}
-	// The head to yield next sorts last, where it is cheap to remove.
-	order := func(a, b head) int {
-		if q.Reverse {
-			return strings.Compare(a.position, b.position)
-		}
-		return strings.Compare(b.position, a.position)
-	}
-	seek := func(prefix, after string) (head, bool) {
-		for position, value := range q.scanPrefix(r, space, prefix, after) {
-			return head{prefix, position, value}, true
-		}
-		return head{}, false
-	}
 	return func(yield func(string, []byte) bool) {
-		heads := make([]head, 0, len(q.Prefixes))
-		for rest := slices.Sorted(slices.Values(q.Prefixes)); len(rest) > 0; {
-			h, ok := seek(rest[0], q.After)
-			if rest = rest[1:]; ok {
-				heads = append(heads, h)
-			} else if len(rest) > 1 && rest[0] != "" {
-				rest, _ = skipUnused(r, space, rest)
-			}
-		}
-		slices.SortFunc(heads, order)
-		for len(heads) > 0 {
-			h := heads[len(heads)-1]
-			heads = heads[:len(heads)-1]
+		c := q.cursor(r, space)
+		for h, ok := c.behind(q.After); ok; h, ok = c.behind("") {
 			if !yield(h.position, h.value) {
 				return
 			}
-			if next, ok := seek(h.prefix, h.position); ok {
-				at, _ := slices.BinarySearchFunc(heads, next, order)
-				heads = slices.Insert(heads, at, next)
-			}
+			c.pass(h.position)
 		}
+	}
+}
+
+// Cursor steps through the positions of a query, and can skip ahead.
+type Cursor struct {
+	query Query
+	r     ledger.Reader
+	space string
+	// heads hold the next key of each prefix. The first of them sorts last, where it is cheap to remove.
+	heads []head
+}
+
+type head struct {
+	prefix, position string
+	value            []byte
+}
+
+func (q Query) cursor(r ledger.Reader, space string) *Cursor {
+	c := &Cursor{query: q, r: r, space: space}
+	for rest := slices.Sorted(slices.Values(q.Prefixes)); len(rest) > 0; {
+		h, ok := c.seek(rest[0], q.After)
+		if rest = rest[1:]; ok {
+			c.heads = append(c.heads, h)
+		} else if len(rest) > 1 && rest[0] != "" {
+			rest, _ = skipUnused(r, space, rest)
+		}
+	}
+	slices.SortFunc(c.heads, c.order)
+	return c
+}
+
+func (c *Cursor) order(a, b head) int {
+	if c.query.Reverse {
+		return strings.Compare(a.position, b.position)
+	}
+	return strings.Compare(b.position, a.position)
+}
+
+func (c *Cursor) seek(prefix, after string) (head, bool) {
+	for position, value := range c.query.scanPrefix(c.r, c.space, prefix, after) {
+		return head{prefix, position, value}, true
+	}
+	return head{}, false
+}
+
+// Behind returns the first position behind one, or "". A cursor never goes back.
+func (c *Cursor) Behind(position string) string {
+	h, _ := c.behind(position)
+	return h.position
+}
+
+func (c *Cursor) behind(position string) (head, bool) {
+	for len(c.heads) > 0 {
+		h := c.heads[len(c.heads)-1]
+		if position == "" || c.order(h, head{position: position}) < 0 {
+			return h, true
+		}
+		c.pass(position)
+	}
+	return head{}, false
+}
+
+// pass moves the first head behind a position.
+func (c *Cursor) pass(position string) {
+	prefix := c.heads[len(c.heads)-1].prefix
+	c.heads = c.heads[:len(c.heads)-1]
+	if next, ok := c.seek(prefix, position); ok {
+		at, _ := slices.BinarySearchFunc(c.heads, next, c.order)
+		c.heads = slices.Insert(c.heads, at, next)
 	}
 }

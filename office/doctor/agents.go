@@ -41,22 +41,28 @@ type setup struct{ runtime, model, fallback, commandOf string }
 // ofAgents asks whether each of some agents could start a run: whether it has
 // its program, and a model with a key and a price.
 func ofAgents(o *office.Office, v *session.View, agents []*policy.Agent) (found []Finding) {
-	runners, asked, refused := o.Runs.Runners(), map[setup]string{}, map[string][]string{}
-	for _, agent := range v.ScanAgents(agents)("") {
-		s := setup{runtime: agent.Runtime, model: agent.Model, fallback: agent.FallbackModel}
-		if agent.Runtime == policy.RuntimeCommand {
-			s.commandOf = agent.Slug
+	runners, asked, first, refused := o.Runs.Runners(), map[setup]string{}, map[string]string{}, map[string]int{}
+	for _, def := range agents {
+		s := setup{runtime: def.Runtime, model: def.Model, fallback: def.FallbackModel}
+		if def.Runtime == policy.RuntimeCommand {
+			s.commandOf = def.Slug
 		}
-		if _, known := asked[s]; !known {
-			asked[s] = lack(o, v, agent, runners[agent.Runtime])
+		why, known := asked[s]
+		if !known {
+			if agent, ok := v.Agent(def.Slug); ok {
+				why = lack(o, v, agent, runners[def.Runtime])
+			}
+			asked[s] = why
 		}
-		if why := asked[s]; why != "" {
-			refused[why] = append(refused[why], agent.Slug)
+		if why != "" {
+			if refused[why]++; refused[why] == 1 {
+				first[why] = def.Slug
+			}
 		}
 	}
 	for _, why := range slices.Sorted(maps.Keys(refused)) {
-		who := refused[why][0]
-		if others := len(refused[why]) - 1; others > 0 {
+		who := first[why]
+		if others := refused[why] - 1; others > 0 {
 			who = fmt.Sprintf("%s and %d more", who, others)
 		}
 		found = append(found, Finding{Agents, Fail, who + " cannot run.", why})

@@ -51,6 +51,12 @@ var (
 		}
 		return table.One(string(a.Kind), a.Handle)
 	})
+	stopped = accounts.Index("stopped", func(a *Account) []string {
+		if !a.Present() || !a.Stopped {
+			return nil
+		}
+		return table.One(string(a.Kind))
+	})
 	departed = accounts.Index("departed", func(a *Account) []string {
 		if a.Present() {
 			return nil
@@ -94,6 +100,11 @@ func List(r ledger.Reader, kind Kind, after string) iter.Seq2[string, *Account] 
 		prefix = table.Key(string(kind))
 	}
 	return present.Scan(r, table.Under(prefix).From(after))
+}
+
+// Stopped yields the paused agents, or the suspended people.
+func Stopped(r ledger.Reader, kind Kind) iter.Seq2[string, *Account] {
+	return stopped.Scan(r, table.Under(table.Key(string(kind))))
 }
 
 // SetStopped sets or lifts an account's emergency stop. The caller checks the

@@ -61,6 +61,14 @@ type Agent struct {
 	Command               []string
 	Sandbox               Sandbox
 	Limits                Limits
+
+	// words are what a search looks at, in lower case.
+	words string
+}
+
+// Mentions reports whether the slug, name or role holds some text that is in lower case.
+func (a *Agent) Mentions(text string) bool {
+	return strings.Contains(a.words, text) && !strings.Contains(text, "\n")
 }
 
 // Limits cap an agent's runs, whatever they cost. Each is above zero.
@@ -243,7 +251,7 @@ func (p *Policy) resolve(slug string, t *Template, own *layer) *Agent {
 	own.apply(&a)
 	a.Slug, a.Role, a.Charter = slug, t.ID, cmp.Or(a.Charter, t.Charter)
 	a.Skills = union(t.Skills, a.Skills)
-	a.Capabilities = t.all
+	a.Capabilities, a.words = t.all, slug+"\n"+a.Role+"\n"+strings.ToLower(a.Name)
 	return &a
 }
 

@@ -69,7 +69,7 @@ func TestAnAgentIsItsFileOverItsTemplateOverTheDefaults(t *testing.T) {
 	assert.True(t, a.Has(policy.CapDeploy) && a.Has(policy.CapMailRead))
 	assert.False(t, a.Has(policy.CapMailSend))
 	a.Capabilities = nil
-	assert.Equal(t, policy.Agent{
+	assert.EqualExportedValues(t, policy.Agent{
 		Slug: "ada", Name: "Ada", Role: "engineer", Department: "engineering", Manager: "sam@example.com", Budget: 0,
 		Runtime: "model", Model: "openai/small", Autonomy: policy.Supervised, Charter: "Build.", Skills: []string{"care", "wit"},
 		ReadRepos: []string{"acme/api"}, Limits: policy.Limits{Turns: 3, Tokens: 2, Duration: 90 * time.Second, RunsPerDay: 1000},

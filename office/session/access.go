@@ -160,13 +160,7 @@ func (v *View) Owners(p perms.Permission, slug string) []people.ID {
 	if all {
 		return []people.ID{Everyone}
 	}
-	ids, known := make([]people.ID, 0, len(agents)), v.roster()
-	for _, a := range agents {
-		if id, ok := known.id(v, a); ok {
-			ids = append(ids, id)
-		}
-	}
-	return ids
+	return slices.Clone(v.roster().owners(v, agents))
 }
 
 // OwnerKeys returns the key of each owner in an index by agent.

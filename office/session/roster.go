@@ -1,6 +1,7 @@
 package session
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/officed/officed/ledger"
@@ -15,6 +16,8 @@ type roster struct {
 	policy *policy.Policy
 	// ids is keyed by *policy.Agent, and agents by people.ID.
 	ids, agents sync.Map
+	// departments holds the sorted ids of each, by name.
+	departments sync.Map
 }
 
 // roster returns that of the view's policy. A transaction, which may yet be
@@ -41,6 +44,28 @@ func (r *roster) id(v *View, a *policy.Agent) (people.ID, bool) {
 		r.agents.Store(id, a)
 	}
 	return id, ok
+}
+
+// owners returns the sorted ids of some agents. The caller must not change them.
+func (r *roster) owners(v *View, agents []*policy.Agent) []people.ID {
+	if len(agents) == 0 {
+		return []people.ID{}
+	}
+	name := agents[0].Department
+	whole := slices.Equal(agents, r.policy.Department(name))
+	if ids, ok := r.departments.Load(name); ok && whole {
+		return ids.([]people.ID)
+	}
+	ids := make([]people.ID, 0, len(agents))
+	for _, a := range agents {
+		if id, ok := r.id(v, a); ok {
+			ids = append(ids, id)
+		}
+	}
+	if slices.Sort(ids); whole {
+		r.departments.Store(name, ids)
+	}
+	return ids
 }
 
 // Definition is [View.AgentByID] for callers that need no account, and is

@@ -62,9 +62,12 @@ func (e *edit) count() {
 // Sizes counts, by status, the tasks that a person may see.
 func Sizes(v *session.View) map[Status]int {
 	byStatus := map[Status]int{}
+	for _, status := range Statuses() {
+		byStatus[status] = 0
+	}
 	for _, s := range table.InUse(v, sizes, reachOf(v).shelves) {
-		for _, status := range Statuses() {
-			byStatus[status] += int(sizes.Get(v, table.Key(string(s), string(status))))
+		for status, n := range sizes.Scan(v, table.Under(table.Key(string(s)))) {
+			byStatus[Status(strings.TrimSuffix(status, "\x00"))] += int(n)
 		}
 	}
 	return byStatus
@@ -72,7 +75,7 @@ func Sizes(v *session.View) map[Status]int {
 
 // CountOverdue counts the overdue tasks that a person may see.
 func CountOverdue(v *session.View) (count int) {
-	for _, s := range reachOf(v).shelves {
+	for _, s := range table.InUse(v, dues, reachOf(v).shelves) {
 		for _, n := range dues.Scan(v, table.Under(table.Key(string(s))).Backward().From(v.Today())) {
 			count += int(n)
 		}
@@ -97,7 +100,7 @@ func (t Tally) Plus(u Tally) Tally {
 // An event stays with the account that its task lay with at the time.
 func Tallies(v *session.View, since string) map[string]Tally {
 	byDay := map[string]Tally{}
-	for _, s := range reachOf(v).shelves {
+	for _, s := range table.InUse(v, events, reachOf(v).shelves) {
 		for position, n := range events.Scan(v, table.Under(table.Key(string(s))).From(since)) {
 			day, event, _ := strings.Cut(strings.TrimSuffix(position, "\x00"), "\x00")
 			t := byDay[day]
@@ -148,5 +151,6 @@ func within(a, b []people.ID) []people.ID {
 	case slices.Contains(b, session.Everyone):
 		return a
 	}
-	return slices.DeleteFunc(a, func(id people.ID) bool { return !slices.Contains(b, id) })
+	b = slices.Sorted(slices.Values(b))
+	return slices.DeleteFunc(a, func(id people.ID) bool { _, found := slices.BinarySearch(b, id); return !found })
 }

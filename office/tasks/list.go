@@ -52,14 +52,16 @@ func reachOf(v *session.View) reach {
 		}
 		return reach{[]shelf{assignedTo(me), leftWith(me), delegatedBy(me)}, holds(v, ReviewDecide)}
 	}
-	shelves := []shelf{leftWith(me)}
-	for _, id := range v.Owners(policy.TasksRead, "") {
-		if id == session.Everyone {
-			return reach{shelves: []shelf{everything}}
-		}
-		shelves = append(shelves, assignedTo(id), leftWith(id))
+	owners := v.Owners(policy.TasksRead, "")
+	if slices.Contains(owners, session.Everyone) {
+		return reach{shelves: []shelf{everything}}
 	}
-	return reach{shelves: shelves}
+	// In this order they are nearly sorted already.
+	shelves := make([]shelf, 2*len(owners), 2*len(owners)+1)
+	for i, id := range owners {
+		shelves[i], shelves[len(owners)+i] = assignedTo(id), leftWith(id)
+	}
+	return reach{shelves: append(shelves, leftWith(me))}
 }
 
 // in returns the shelves to read for a status, or for any if it is empty, and
@@ -99,12 +101,10 @@ type Filter struct {
 	Search string
 }
 
-func (f Filter) prefixes(status Status, shelves ...shelf) (prefixes []string) {
-	for _, s := range shelves {
-		for _, p := range Priorities() {
-			if f.Priority == "" || f.Priority == p {
-				prefixes = append(prefixes, table.Key(string(s), f.Label, string(status), string(p)))
-			}
+func (f Filter) prefixes(status Status, s shelf) (prefixes []string) {
+	for _, p := range Priorities() {
+		if f.Priority == "" || f.Priority == p {
+			prefixes = append(prefixes, table.Key(string(s), f.Label, string(status), string(p)))
 		}
 	}
 	return prefixes
@@ -121,9 +121,16 @@ type listing struct {
 
 func (l *listing) columns() table.Query {
 	var prefixes []string
+	used := table.InUse(l.v, sizes, l.reach.in(Todo, l.assignee))
 	for _, status := range Statuses() {
-		if l.Status == "" || l.Status == status {
-			prefixes = append(prefixes, l.prefixes(status, table.InUse(l.v, sizes, l.reach.in(status, l.assignee))...)...)
+		shelves := used
+		if l.reach.reviews && status == InReview {
+			shelves = l.reach.in(status, l.assignee)
+		}
+		for _, s := range shelves {
+			if cmp.Or(l.Status, status) == status && sizes.Get(l.v, table.Key(string(s), string(status))) > 0 {
+				prefixes = append(prefixes, l.prefixes(status, s)...)
+			}
 		}
 	}
 	return table.Under(prefixes...).Backward()

@@ -68,12 +68,15 @@ func (l *listing) search(after string) iter.Seq2[string, ID] {
 			return newestFirst(ids, after)
 		}
 	}
-	lists := l.postings()
 	return func(yield func(string, ID) bool) {
+		var lists []*table.Cursor
+		for _, q := range l.postings() {
+			lists = append(lists, postings.Cursor(l.v, q.Backward().From(after)))
+		}
 		for id := after; ; {
 			before := id
-			for _, q := range lists {
-				if id = l.nextPosting(q.Backward().From(before)); id == "" {
+			for _, list := range lists {
+				if id = list.Behind(before); id == "" {
 					return
 				}
 				before = id + "\x00"
@@ -87,7 +90,7 @@ func (l *listing) search(after string) iter.Seq2[string, ID] {
 
 // postings selects the tasks of each term that is not too vague, or else all tasks.
 func (l *listing) postings() (lists []table.Query) {
-	shelves := l.reach.in(l.Status, l.assignee)
+	shelves := table.InUse(l.v, sizes, l.reach.in(l.Status, l.assignee))
 	for _, term := range l.terms {
 		if q, ok := l.completions(shelves, term); ok {
 			lists = append(lists, q)

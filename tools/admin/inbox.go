@@ -74,7 +74,7 @@ func inbox(o *office.Office) kit.Declaration {
 func approvalsToDecide(v *kit.View, limit int) (p Pile[human.Approval]) {
 	owners := v.Owners(policy.ApprovalDecide, "")
 	p.Count = approvals.Count(v, owners, approvals.Pending)
-	for _, a := range table.Take(approvals.List(v, owners, approvals.Pending, ""), limit) {
+	for _, a := range table.Take(approvals.List(v, owners, approvals.Pending, ""), min(limit, p.Count)) {
 		p.Items = append(p.Items, human.ShowApproval(v, a))
 	}
 	return p
@@ -83,7 +83,7 @@ func approvalsToDecide(v *kit.View, limit int) (p Pile[human.Approval]) {
 func alertsToDismiss(v *kit.View, limit int) (p Pile[Alert]) {
 	owners := v.Owners(policy.AgentPause, "")
 	p.Count = alerts.Count(v, owners)
-	for _, a := range table.Take(alerts.Open(v, owners, ""), limit) {
+	for _, a := range table.Take(alerts.Open(v, owners, ""), min(limit, p.Count)) {
 		p.Items = append(p.Items, showAlert(v, a))
 	}
 	return p

@@ -1,12 +1,9 @@
 package admin
 
 import (
-	"bytes"
 	"context"
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/officed/officed/internal/table"
 	"github.com/officed/officed/office"
@@ -67,6 +64,7 @@ var agentsFind = kit.Tool[FindInput, Staff]{
 			for _, a := range agents {
 				out.Departments = append(out.Departments, a.Department)
 			}
+			out.Departments = slices.Compact(out.Departments) // often all are of one
 			slices.Sort(out.Departments)
 			out.Departments = slices.Compact(out.Departments)
 		}
@@ -84,18 +82,8 @@ func (in *FindInput) matching(agents []*policy.Agent) (found []*policy.Agent) {
 	if text == "" && in.Department == "" {
 		return agents
 	}
-	var lower []byte // one buffer, as an office may have many thousands of names
-	wanted := []byte(text)
-	named := func(a *policy.Agent) bool {
-		lower = lower[:0]
-		for _, r := range a.Name {
-			lower = utf8.AppendRune(lower, unicode.ToLower(r))
-		}
-		return bytes.Contains(lower, wanted)
-	}
 	for _, a := range agents {
-		if (in.Department == "" || strings.EqualFold(a.Department, in.Department)) &&
-			(strings.Contains(a.Slug, text) || strings.Contains(a.Role, text) || named(a)) {
+		if (in.Department == "" || strings.EqualFold(a.Department, in.Department)) && a.Mentions(text) {
 			found = append(found, a)
 		}
 	}

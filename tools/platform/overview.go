@@ -6,6 +6,7 @@ import (
 	"github.com/officed/officed/office/budget"
 	"github.com/officed/officed/office/memory"
 	"github.com/officed/officed/office/money"
+	"github.com/officed/officed/office/people"
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/office/runs"
 	"github.com/officed/officed/office/session"
@@ -87,13 +88,19 @@ var workspaceOverview = kit.Tool[OverviewInput, WorkspaceOverview]{
 
 func countEmployees(v *kit.View) (n EmployeeCounts) {
 	agents, _ := v.Agents(policy.OfficeRead)
-	for _, a := range v.ScanAgents(agents)("") {
-		if n.Total++; a.Status() == session.Paused {
+	n.Total = len(agents)
+	for _, a := range people.Stopped(v, people.Agent) {
+		if v.Can(policy.OfficeRead, v.TargetOf(a.ID)) {
 			n.Paused++
-		} else if runs.RunningID(v, a.Account.ID) != "" {
-			n.Working++
 		}
 	}
+	working := map[people.ID]bool{}
+	for _, run := range runs.List(v, []people.ID{session.Everyone}, runs.Running, "") {
+		if a, ok := v.AgentByID(run.Agent); ok && a.Status() != session.Paused && v.Can(policy.OfficeRead, a.Target()) {
+			working[run.Agent] = true
+		}
+	}
+	n.Working = len(working)
 	return n
 }
 
@@ -117,6 +124,9 @@ func needsAttention(v *kit.View, sizes map[tasks.Status]int) (NeedsAttention, er
 		MemoryDrafts:     memory.Waiting(v),
 	}
 	for _, status := range []tasks.Status{tasks.InReview, tasks.Blocked} {
+		if sizes[status] == 0 {
+			continue
+		}
 		list, err := board.List(v, &board.TaskListInput{TaskFilter: board.TaskFilter{Status: status}, Limit: top})
 		if err != nil {
 			return out, err
