@@ -8,12 +8,14 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"runtime"
 	"slices"
 
 	"github.com/officed/officed/internal/bench/gatebench"
 	"github.com/officed/officed/internal/bench/ledgerbench"
 	"github.com/officed/officed/internal/bench/permsbench"
+	"github.com/officed/officed/internal/bench/scalebench"
 )
 
 type suite struct {
@@ -29,10 +31,20 @@ var suites = []suite{
 }
 
 func main() {
+	var scale scalebench.Options
+	// The scale suite runs only when it is named.
+	all := append(suites, suite{"scale", func(w io.Writer, quick bool) error { return scale.Run(w, quick) }})
+	flag.StringVar(&scale.Keep, "keep", "", "scale: generate the large office in this `folder`, or use the one that is there")
+	flag.BoolVar(&scale.All, "all", false, "scale: print every case")
+	flag.BoolVar(&scale.Brief, "brief", false, "scale: leave out the cases that must read everything")
+	flag.Func("match", "scale: play only the scenarios with a step that matches this `regexp`", func(text string) (err error) {
+		scale.Match, err = regexp.Compile(text)
+		return err
+	})
 	quick := flag.Bool("quick", false, "use small sizes and short runs: a check that the suites work, not a measurement")
 	flag.Usage = func() {
-		fmt.Fprintln(os.Stderr, "usage: go run . [-quick] [suite...]\n\nsuites:")
-		for _, s := range suites {
+		fmt.Fprintln(os.Stderr, "usage: go run . [flags] [suite...]\n\nsuites:")
+		for _, s := range all {
 			fmt.Fprintln(os.Stderr, " ", s.name)
 		}
 		flag.PrintDefaults()
@@ -41,13 +53,13 @@ func main() {
 
 	var chosen []suite
 	for _, name := range flag.Args() {
-		i := slices.IndexFunc(suites, func(s suite) bool { return s.name == name })
+		i := slices.IndexFunc(all, func(s suite) bool { return s.name == name })
 		if i < 0 {
 			fmt.Fprintf(os.Stderr, "no suite is named %q\n", name)
 			flag.Usage()
 			os.Exit(2)
 		}
-		chosen = append(chosen, suites[i])
+		chosen = append(chosen, all[i])
 	}
 	if chosen == nil {
 		chosen = suites

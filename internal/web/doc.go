@@ -37,5 +37,6 @@
 // a page that needs no sign-in. The functions of templates are in funcs.go, the
 // shared templates in templates/parts.html and the classes in static/app.css.
 // Pages can hold no inline script or style; static/app.js lists the attributes
-// that it acts on. Add each page to the list in internal/e2e/browser.
+// that it acts on. Add each page to the lists in internal/e2e/browser and
+// internal/bench/scalebench/scripts.
 package web

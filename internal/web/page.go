@@ -35,11 +35,15 @@ func (s *Site) page(pattern, name string, load func(*view) any) {
 	if s.templates.Lookup(name) == nil {
 		s.faults = append(s.faults, fmt.Errorf("the page %s has no template %q", pattern, name))
 	}
+	s.patterns = append(s.patterns, pattern)
 	s.pages.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 		found := w.(*match)
 		found.page, found.request = page{name, load}, r
 	})
 }
+
+// Pages returns the patterns of the pages for those who are signed in.
+func (s *Site) Pages() []string { return s.patterns }
 
 // match is what the mux of pages writes to.
 type match struct {

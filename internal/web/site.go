@@ -33,6 +33,7 @@ type Site struct {
 
 	// mux holds all but the pages of those who are signed in, which are in pages.
 	mux, pages *http.ServeMux
+	patterns   []string // of pages
 	handler    http.Handler
 	templates  *template.Template
 	renderers  chan *renderer

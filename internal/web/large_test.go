@@ -1,16 +1,11 @@
-//go:build unix
-
 package web_test
 
 import (
 	"fmt"
 	"net/http"
 	"os"
-	"slices"
 	"strings"
-	"syscall"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -29,8 +24,8 @@ const (
 	departmentMember = "d0@example.com"
 )
 
-// benchedPages are all the pages. $name stands for the id of a record.
-var benchedPages = strings.Fields(`/ /inbox /agents /agents?q=a1 /agents/a0 /agents/a0/chat /agents/a0/runs /agents/a0/mail /agents/a0/vault /agents/a0/edit
+// everyPage lists all the pages. $name stands for the id of a record.
+var everyPage = strings.Fields(`/ /inbox /agents /agents?q=a1 /agents/a0 /agents/a0/chat /agents/a0/runs /agents/a0/mail /agents/a0/vault /agents/a0/edit
 	/chats /chats/$chat /runs /runs/$run /approvals /approvals/windows /approvals/$approval /account
 	/hire /hire?role=engineer /hire?role=engineer&step=review&name=N&department=d0 /proposals /proposals/$proposal
 	/mail /mail/new /mail/$thread /files /files?q=report /files/$file
@@ -40,46 +35,14 @@ var benchedPages = strings.Fields(`/ /inbox /agents /agents?q=a1 /agents/a0 /age
 	/agents/a0/settings /schedules /schedules/new /schedules/$job /coding /coding/connections /secrets /connections /onboarding /onboarding/review /runtime
 	/ledger /ledger?target=a0 /ledger/2`)
 
-var benchedViewers = []string{officetest.Owner, departmentMember}
-
-// BenchmarkPages views each page in an office of 10,000 agents and 100,000 runs,
-// or a million with OFFICED_FULL set, and in turn in one of the demo's size. Each
-// run leaves several entries, and each view waits for its own to be durable.
-// The times are medians, and x-demo is their ratio. x-demo-cpu is that of
-// processor time, which a slow disk does not flatter.
-func BenchmarkPages(b *testing.B) {
-	total := 100_000
-	if os.Getenv("OFFICED_FULL") != "" {
-		total = 1_000_000
-	}
-	demo, large := crowded(b, 5, 6, 2), crowded(b, 10_000, total, 60)
-	for _, email := range benchedViewers {
-		for _, page := range benchedPages {
-			if visitAs(b, demo.Office, email).get(demo.path(page)).Code == http.StatusForbidden {
-				continue
-			}
-			b.Run(email[:strings.Index(email, "@")]+page, func(b *testing.B) {
-				small, big := stopwatch{in: demo}, stopwatch{in: large}
-				for b.Loop() {
-					small.view(b, email, page)
-					big.view(b, email, page)
-				}
-				b.ReportMetric(median(big.times), "ns/op")
-				b.ReportMetric(median(big.cpu), "cpu-ns/op")
-				b.ReportMetric(median(big.times)/median(small.times), "x-demo")
-				b.ReportMetric(median(big.cpu)/median(small.cpu), "x-demo-cpu")
-				b.ReportMetric(float64(big.sent), "page-bytes")
-			})
-		}
-	}
-}
+var everyViewer = []string{officetest.Owner, departmentMember}
 
 func TestNoPageOfALargeOfficeSendsMuch(t *testing.T) {
 	t.Parallel()
 	o := crowded(t, 10_000, 1000, 30)
-	for _, email := range benchedViewers {
+	for _, email := range everyViewer {
 		v := visitAs(t, o.Office, email)
-		for _, page := range benchedPages {
+		for _, page := range everyPage {
 			if w := v.get(o.path(page)); email == officetest.Owner || w.Code != http.StatusForbidden {
 				assert.Equal(t, http.StatusOK, w.Code, "%s as %s", page, email)
 				assert.Less(t, w.Body.Len(), maxPageBytes, "%s as %s", page, email)
@@ -88,38 +51,7 @@ func TestNoPageOfALargeOfficeSendsMuch(t *testing.T) {
 	}
 }
 
-// stopwatch times the views of one page.
-type stopwatch struct {
-	in         crowd
-	visitor    *visitor
-	times, cpu []time.Duration
-	sent       int
-}
-
-func (s *stopwatch) view(b *testing.B, email, page string) {
-	const burst = 400 // after which one browser would be throttled
-	if len(s.times)%burst == 0 {
-		s.visitor = visitAs(b, s.in.Office, email)
-	}
-	path, used, start := s.in.path(page), processorTime(b), time.Now()
-	w := s.visitor.get(path)
-	s.times, s.cpu, s.sent = append(s.times, time.Since(start)), append(s.cpu, processorTime(b)-used), w.Body.Len()
-	require.Equal(b, http.StatusOK, w.Code)
-	require.Less(b, s.sent, maxPageBytes)
-}
-
-func processorTime(b *testing.B) time.Duration {
-	var usage syscall.Rusage
-	require.NoError(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
-	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
-}
-
-func median(times []time.Duration) float64 {
-	slices.Sort(times)
-	return float64(times[len(times)/2])
-}
-
-// crowd is an office, and the ids of records that both benchedViewers see.
+// crowd is an office, and the ids of records that everyViewer sees.
 type crowd struct {
 	*officetest.Office
 	ids map[string]string
@@ -167,7 +99,7 @@ func (c crowd) addRecords(n int) {
 	for i := range n {
 		title := fmt.Sprint("Report ", i)
 		c.ids["file"] = owner.Must("files_text", args{"name": title, "text": "All is well."}).Text("id")
-		c.ids["thread"] = ext.Must("mail_send", args{"to": benchedViewers, "subject": title, "body": "All is well."}).Text("threadId")
+		c.ids["thread"] = ext.Must("mail_send", args{"to": everyViewer, "subject": title, "body": "All is well."}).Text("threadId")
 		owner.Must("mail_send", args{"to": "a0", "subject": title, "body": "How is it going?"})
 		c.ids["task"] = owner.Must("create_task", args{"title": title, "agentId": "a0"}).Text("taskId")
 		c.ids["memory"] = owner.Must("create_memory", args{"title": title, "content": "All is well.", "activate": true}).Text("memoryId")
