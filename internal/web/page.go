@@ -2,6 +2,7 @@ package web
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"html/template"
@@ -100,25 +101,25 @@ func (s *Site) show(w http.ResponseWriter, r *http.Request, caller tools.Caller,
 	p, located := s.locate(r, address)
 	v := s.newView(located, caller)
 	v.failed, v.Result = failed, result
-	var data any
-	if err := s.gate.Page(r.Context(), caller, p.name, func(reads *tools.Page) (err error) {
+	var doc document
+	status := http.StatusOK
+	// Rendering is most of a view's cost, so it is done within the view's turn at the gate.
+	if err := s.gate.Page(r.Context(), caller, p.name, func(reads *tools.Page) error {
 		v.call = reads.Call
-		data, err = v.load(p)
+		data, err := v.load(p)
+		if err != nil {
+			return err
+		} else if v.err != nil {
+			shown := s.explain(v.err)
+			status, v.Title, p.name, data = shown.Status, shown.Heading, "error", shown
+		}
+		doc.Shell, err = v.shell(p.name, data)
 		return err
 	}); err != nil {
 		s.refuse(w, r, err)
 		return
 	}
-	doc := document{Flash: s.takeFlash(w, r)}
-	status, err := http.StatusOK, v.err
-	if err != nil {
-		shown := s.explain(err)
-		status, v.Title, p.name, data = shown.Status, shown.Heading, "error", shown
-	}
-	if doc.Shell, err = v.shell(p.name, data); err != nil {
-		s.refuse(w, r, err)
-		return
-	}
+	doc.Flash = s.takeFlash(w, r)
 	if failed != nil {
 		if status = failed.Status; !failed.shown {
 			doc.Problem = failed.Text()
@@ -159,6 +160,9 @@ func (s *Site) send(w http.ResponseWriter, v *view, status int, doc document) {
 		return
 	}
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	if status == http.StatusServiceUnavailable || status == http.StatusTooManyRequests {
+		w.Header().Set("Retry-After", "1")
+	}
 	w.WriteHeader(status)
 	_, _ = io.WriteString(w, string(html)) // a browser that has left needs nothing more
 }
@@ -221,7 +225,9 @@ var headings = map[fault.Code]problem{
 // explain logs an error that is not meant for the viewer, and hides its text.
 func (s *Site) explain(err error) problem {
 	f, ok := errors.AsType[*fault.Error](err)
-	if !ok {
+	if errors.Is(err, context.Canceled) && !ok { // nobody will read this
+		f = fault.New(fault.Unavailable, "the browser left before the reply")
+	} else if !ok {
 		s.log.Error("a page failed", "error", err)
 		f = fault.New(fault.Internal, "the server failed, and its log says why")
 		if errors.Is(err, ledger.ErrUnavailable) {
