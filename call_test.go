@@ -17,14 +17,14 @@ func TestACallInProcessHasOnePersonsRights(t *testing.T) {
 	chat := map[string]string{"slug": "ext", "message": "Hello"}
 
 	var sent human.ChatSent
-	require.NoError(t, o.Server.Call(t.Context(), officetest.Member, "human", "agent_chat", chat, &sent))
+	require.NoError(t, o.Call(t.Context(), officetest.Member, "human", "agent_chat", chat, &sent))
 	assert.NotEmpty(t, sent.ChatID)
-	require.NoError(t, o.Server.Call(t.Context(), officetest.Viewer, "human", "agents_list", nil, nil))
+	require.NoError(t, o.Call(t.Context(), officetest.Viewer, "human", "agents_list", nil, nil))
 
 	for email, want := range map[string]tools.Code{
 		officetest.Viewer: tools.Forbidden, "stranger@example.com": tools.NotFound, "ada": tools.Invalid, "": tools.Invalid,
 	} {
-		refusal, ok := errors.AsType[*tools.Error](o.Server.Call(t.Context(), email, "human", "agent_chat", chat, nil))
+		refusal, ok := errors.AsType[*tools.Error](o.Call(t.Context(), email, "human", "agent_chat", chat, nil))
 		require.True(t, ok, email)
 		assert.Equal(t, want, refusal.Code, email)
 	}
