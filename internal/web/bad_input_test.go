@@ -88,7 +88,7 @@ func TestBadFormsAndQueriesGetAPageThatSaysSo(t *testing.T) {
 	require.Empty(t, o.Office.Office.Policy.Problems())
 	v, seen := visitAs(t, o.Office, officetest.Owner), map[string]bool{}
 	var probes []probe
-	for _, page := range benchedPages {
+	for _, page := range everyPage {
 		probes = append(probes, probesOf(o.path(page), v.get(o.path(page)).Body.String(), seen)...)
 	}
 	require.True(t, seen["POST/tasks/new title"] || seen["POST/tasks title"], "the forms were not found")

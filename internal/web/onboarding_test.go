@@ -115,10 +115,12 @@ func TestNothingButTheReviewPageMakesTheReceipt(t *testing.T) {
 	for path, body := range map[string]string{"/api/v1/admin/first_job_accept": in, reviewPage + "/accept": form.Encode()} {
 		r := bearer.request(http.MethodPost, path, nil)
 		r.Body, r.ContentLength = io.NopCloser(strings.NewReader(body)), int64(len(body))
+		want := http.StatusUnauthorized
 		if r.Header.Set("Authorization", "Bearer "+token); body == in {
 			r.Header.Set("Content-Type", "application/json")
+			want = http.StatusNotFound
 		}
-		assert.Contains(t, []int{http.StatusNotFound, http.StatusForbidden, http.StatusSeeOther}, bearer.send(r).Code, path)
+		assert.Equal(t, want, bearer.send(r).Code, path)
 	}
 	assert.Equal(t, http.StatusForbidden, visitAs(t, o, officetest.Approver).post(reviewPage+"/accept", form).Code)
 	assert.Empty(t, o.Entries("onboarding.accepted"))
