@@ -58,11 +58,15 @@ func (b *bench) report(w io.Writer, sizes [2]size, every bool) {
 		}
 	}
 	table.End()
-	// One row stands for a step's other interfaces and callers.
+	// One row stands for a step's other interfaces and callers, but a command that opens the office itself has its own.
 	seen := map[string]bool{}
 	list(w, "Over 3x, each where it is worst:", pick(func(r result) bool {
-		first := !seen[r.line]
-		seen[r.line] = true
+		name := r.line
+		if r.via == viaStopped {
+			name += " " + r.via
+		}
+		first := !seen[name]
+		seen[name] = true
 		return first && !r.whole && r.worse() > goal
 	}))
 	list(w, "Those that must read everything:", pick(func(r result) bool { return r.whole }))

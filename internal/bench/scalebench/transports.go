@@ -124,7 +124,7 @@ func (o *office) view(email, path string) (action, error) {
 		if err != nil {
 			return nil, err
 		}
-		b.cookies = o.send(httptest.NewRequest(http.MethodPost, link.Value.(admin.LoginLink).URL, nil)).Result().Cookies() //nolint:bodyclose // it is in memory
+		b.cookies = o.send(httptest.NewRequest(http.MethodPost, link.Value.(admin.LoginLink).URL, nil)).Result().Cookies()
 	}
 	b.views++
 	o.cookies[email] = b

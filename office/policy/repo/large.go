@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 
 	"github.com/go-git/go-git/v5/plumbing"
@@ -16,8 +17,9 @@ import (
 // change to a large office on compressing them. git's own packing does that later.
 type storage struct{ *filesystem.Storage }
 
+const large = 32 << 10
+
 func (s storage) SetEncodedObject(o plumbing.EncodedObject) (plumbing.Hash, error) {
-	const large = 32 << 10
 	level := zlib.BestSpeed
 	if o.Type() == plumbing.TreeObject {
 		level = zlib.NoCompression // it is mostly hashes
@@ -43,7 +45,7 @@ func (s storage) SetEncodedObject(o plumbing.EncodedObject) (plumbing.Hash, erro
 	if err := w.Close(); err != nil {
 		return id, err
 	}
-	fs, name := s.Filesystem(), id.String()
+	fs := s.Filesystem()
 	f, err := fs.TempFile("objects", "tmp_obj_")
 	if err != nil {
 		return id, err
@@ -52,5 +54,34 @@ func (s storage) SetEncodedObject(o plumbing.EncodedObject) (plumbing.Hash, erro
 	if err = errors.Join(err, f.Close()); err != nil {
 		return id, errors.Join(err, fs.Remove(f.Name()))
 	}
-	return id, fs.Rename(f.Name(), filepath.Join("objects", name[:2], name[2:]))
+	return id, fs.Rename(f.Name(), looseName(id))
+}
+
+func looseName(id plumbing.Hash) string {
+	return filepath.Join("objects", id.String()[:2], id.String()[2:])
+}
+
+// read returns an object's content. It spares one that has a file of its own the library's copying and hashing.
+func (s storage) read(kind plumbing.ObjectType, id plumbing.Hash) ([]byte, error) {
+	if packed, err := os.ReadFile(filepath.Join(s.Filesystem().Root(), looseName(id))); err == nil && len(packed) >= large {
+		var whole bytes.Buffer
+		whole.Grow(len(packed) + bytes.MinRead)
+		r, err := zlib.NewReader(bytes.NewReader(packed))
+		if err == nil {
+			_, err = whole.ReadFrom(r)
+		}
+		if header, content, _ := bytes.Cut(whole.Bytes(), []byte{0}); err == nil && string(header) == fmt.Sprintf("%s %d", kind, len(content)) {
+			return content, nil
+		}
+	}
+	o, err := s.EncodedObject(kind, id)
+	if err != nil {
+		return nil, err
+	}
+	content, err := o.Reader()
+	if err != nil {
+		return nil, err
+	}
+	defer content.Close()
+	return io.ReadAll(content)
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
@@ -46,17 +45,8 @@ func (r *Repo) readTree(id plumbing.Hash) (t tree, err error) {
 	if id.IsZero() {
 		return nil, nil
 	}
-	o, err := r.store.EncodedObject(plumbing.TreeObject, id)
+	data, err := r.store.read(plumbing.TreeObject, id)
 	if err != nil {
-		return nil, err
-	}
-	content, err := o.Reader()
-	if err != nil {
-		return nil, err
-	}
-	defer content.Close()
-	data := make([]byte, o.Size())
-	if _, err := io.ReadFull(content, data); err != nil {
 		return nil, err
 	}
 	for t = make(tree, 0, len(data)/32); len(data) > 0; {
