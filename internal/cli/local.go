@@ -67,7 +67,7 @@ func (a *app) inOffice(ctx context.Context, cmd control.Command, out io.Writer) 
 	if err != nil {
 		return err
 	}
-	err = control.Target{Ledger: server.Office.Ledger, Office: server.Office, Gate: server.Gate}.Do(ctx, cmd, out)
+	err = control.Target{Ledger: server.Office.Ledger, Office: server.Office, Gate: server.Gate, Fresh: true}.Do(ctx, cmd, out)
 	return errors.Join(err, server.Close())
 }
 

@@ -46,7 +46,7 @@ func (a *app) explain(ctx context.Context, question []string) error {
 
 func (a *app) listProposals(ctx context.Context, _ []string) error {
 	for cursor := ""; ; {
-		page, err := call[admin.List[admin.Proposal]](ctx, a, control.Call{Tool: "proposals_list"}, args{"cursor": cursor})
+		page, err := call[admin.List[admin.Proposal]](ctx, a, control.Call{Tool: "proposals_list"}, args{"cursor": cursor, "limit": 200})
 		for _, p := range page.Items {
 			fmt.Fprintf(a.stdout, "%s  %s\n", p.ID, text.ForTerminal(p.Title))
 		}

@@ -45,6 +45,8 @@ type Call struct {
 // Target is what commands act on. A [LedgerCommand] needs only the Ledger, but for
 // the [Rekey] of an office.
 type Target struct {
+	// Fresh means that the office was opened for this command, and so has just read its policy.
+	Fresh  bool
 	Ledger *ledger.Ledger
 	Office *office.Office
 	Gate   *tools.Gate
@@ -70,8 +72,10 @@ func (t Target) Do(ctx context.Context, cmd Command, out io.Writer) error {
 
 // call sees the whole policy as it is on disk now, since a command often follows an edit.
 func (t Target) call(ctx context.Context, c *Call, out io.Writer) error {
-	if err := t.Office.Policy.Reload(ctx); err != nil {
-		return err
+	if !t.Fresh {
+		if err := t.Office.Policy.Reload(ctx); err != nil {
+			return err
+		}
 	}
 	result, err := t.Call(ctx, c)
 	if err != nil {

@@ -52,9 +52,10 @@ type Policy struct {
 	problems atomic.Pointer[policy.Problems]
 	stop     func() error
 
-	mu       sync.Mutex // held for a whole load; guards what follows
-	detected []byte     // access.yaml as the detector last saw it
-	waiting  reading    // the working files that are not in force
+	mu       sync.Mutex           // held for a whole load; guards what follows
+	detected []byte               // access.yaml as the detector last saw it
+	surveyed map[string]*surveyed // the working files that were in force at the last reload
+	waiting  reading              // the working files that are not in force
 }
 
 // Open puts the files in force, and starts to watch them. If they are invalid,
@@ -155,7 +156,7 @@ func (l *Policy) Refresh(ctx context.Context) error {
 	})
 }
 
-// Reload reads all files again. An invalid file is no error: see [Policy.Problems].
+// Reload looks at all files again. An invalid file is no error: see [Policy.Problems].
 func (l *Policy) Reload(ctx context.Context) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()

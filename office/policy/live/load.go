@@ -120,10 +120,9 @@ func (l *Policy) settled(ctx context.Context, current *policy.Policy, files []st
 
 func (l *Policy) attempt(current *policy.Policy, files []string) (a attempt, err error) {
 	if files == nil {
-		if files, err = repo.List(l.cfg.Dir); err != nil {
+		if files, err = l.survey(current.Files()); err != nil {
 			return a, err
 		}
-		files = slices.AppendSeq(files, maps.Keys(current.Files()))
 	}
 	files = slices.Concat(files, l.waiting.names())
 	slices.Sort(files)

@@ -62,19 +62,26 @@ func Unreadable(file string, err error) policy.Problem {
 
 // List returns the paths of the working files.
 func List(dir string) ([]string, error) {
-	var names []string
+	plain, others, err := ListByType(dir)
+	return append(plain, others...), err
+}
+
+// ListByType is [List], with links and folders apart from plain files.
+func ListByType(dir string) (plain, others []string, err error) {
 	for _, folder := range append([]string{""}, Folders...) {
 		entries, err := os.ReadDir(filepath.Join(dir, folder))
 		if err != nil && (folder == "" || !errors.Is(err, fs.ErrNotExist)) {
-			return nil, fmt.Errorf("reading the policy: %w", err)
+			return nil, nil, fmt.Errorf("reading the policy: %w", err)
 		}
 		for _, e := range entries {
-			if name := path.Join(folder, e.Name()); policy.IsFile(name) {
-				names = append(names, name)
+			if name := path.Join(folder, e.Name()); policy.IsFile(name) && e.Type().IsRegular() {
+				plain = append(plain, name)
+			} else if policy.IsFile(name) {
+				others = append(others, name)
 			}
 		}
 	}
-	return names, nil
+	return plain, others, nil
 }
 
 // ReadFile returns one working file, or nil if there is none.
