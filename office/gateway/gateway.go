@@ -114,13 +114,22 @@ type Registration struct {
 
 // Prepare checks a server that is new, or that replaces old and keeps its agents.
 func (g *Gateway) Prepare(v *session.View, spec Spec, old *Server) (*Registration, error) {
-	s := &Server{ID: table.NewID[ID](), Name: strings.ToLower(strings.TrimSpace(spec.Name)), Maker: v.MyID(), Connection: credentials.ConnectionOf(v), Created: v.Now()}
-	if !nameForm.MatchString(s.Name) {
-		return nil, fault.New(fault.Invalid, "name: must be letters and digits, starting with a letter, in words joined by one - or _")
-	}
 	e, err := newEndpoint(spec.URL, spec.Headers)
 	if err != nil {
 		return nil, err
+	}
+	for _, name := range e.secretNames() {
+		if err := keyring.MaySend(v, name); err != nil {
+			return nil, err
+		}
+	}
+	return g.prepare(v, spec, e, old)
+}
+
+func (g *Gateway) prepare(v *session.View, spec Spec, e endpoint, old *Server) (_ *Registration, err error) {
+	s := &Server{ID: table.NewID[ID](), Name: strings.ToLower(strings.TrimSpace(spec.Name)), Maker: v.MyID(), Connection: credentials.ConnectionOf(v), Created: v.Now()}
+	if !nameForm.MatchString(s.Name) {
+		return nil, fault.New(fault.Invalid, "name: must be letters and digits, starting with a letter, in words joined by one - or _")
 	}
 	if old != nil {
 		s = old
@@ -140,7 +149,7 @@ func (g *Gateway) PrepareAgain(v *session.View, s *Server) (*Registration, error
 	if err != nil {
 		return nil, err
 	}
-	return g.Prepare(v, Spec{s.Name, e.URL, e.Headers, s.Only}, s)
+	return g.prepare(v, Spec{Name: s.Name, Only: s.Only}, e, s)
 }
 
 func (reg *Registration) hasRoom(r ledger.Reader) error {

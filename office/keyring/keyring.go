@@ -13,6 +13,7 @@ import (
 	"github.com/officed/officed/internal/fault"
 	"github.com/officed/officed/internal/table"
 	"github.com/officed/officed/ledger"
+	"github.com/officed/officed/office/credentials"
 	"github.com/officed/officed/office/people"
 	"github.com/officed/officed/office/secrets"
 	"github.com/officed/officed/office/session"
@@ -36,6 +37,8 @@ type Secret struct {
 	Exposed bool      `json:"exposed,omitzero"`
 	Updated time.Time `json:"updated"`
 	By      people.ID `json:"by,omitzero"`
+	// Connection is the one that stored it.
+	Connection credentials.Connection `json:"connection,omitzero"`
 }
 
 func key(name string, owner people.ID) string { return table.Key(name, string(owner)) }
@@ -86,7 +89,7 @@ func (k *Keyring) Set(tx *session.Tx, owner people.ID, name, value string, expos
 	case !records.Has(tx, key(name, owner)) && byOwner.Count(tx, session.OwnerKeys(Workspace, session.Everyone)...) >= maxSecrets:
 		return nil, fault.New(fault.Limit, "an office holds at most %d secrets", maxSecrets).Advise("Remove some on the Secrets page.")
 	}
-	s := &Secret{name, owner, exposed, tx.Now(), tx.MyID()}
+	s := &Secret{name, owner, exposed, tx.Now(), tx.MyID(), credentials.ConnectionOf(tx.View)}
 	k.box.Put(tx.Store, s.boxName(), value)
 	records.Put(tx.Store, s)
 	s.record(tx, "secret.set")
@@ -128,6 +131,21 @@ func (k *Keyring) Retire(tx *session.Tx, gone *people.Account) error {
 // [session.Everyone].
 func List(r ledger.Reader, agents []people.ID, after string) iter.Seq2[string, *Secret] {
 	return byOwner.Scan(r, table.Under(append(session.OwnerKeys(agents...), session.OwnerKeys(Workspace)...)...).From(after))
+}
+
+// MaySend fails unless the actor may choose where the secrets of a name are
+// sent. That is as good as reading them, so a key may only for those it stored.
+func MaySend(v *session.View, name string) error {
+	if credentials.InPerson(v) {
+		return nil
+	}
+	for _, s := range records.Scan(v, table.Under(table.Key(name))) {
+		if !s.Connection.Used(v) {
+			return fault.New(fault.Forbidden, "the secret %s was not stored with this key, so this key cannot have it sent to a server", name).
+				Advise("An admin adds the server on the Connections page.").Because("other_connection")
+		}
+	}
+	return nil
 }
 
 // Value returns an agent's own secret of a name, or else the workspace's. For

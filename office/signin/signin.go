@@ -37,7 +37,7 @@ type kind string
 
 const (
 	link    kind = "web.link"
-	browser kind = "web.browser"
+	browser kind = credentials.BrowserKind
 )
 
 func (k kind) holder(id people.ID) string { return string(k) + ":" + string(id) }

@@ -572,7 +572,7 @@ type PlatformAddCustomMCPServerInput struct {
 	Name string `json:"name"`
 	// Its streamable HTTP endpoint, starting with https://. (required; at most 2048 characters)
 	URL string `json:"url"`
-	// Sent with each request, and never shown again. A value can name a stored secret, as in Bearer ${secret:CRM_TOKEN}.
+	// Sent with each request, and never shown again. A value can name a secret that this key stored, as in Bearer ${secret:CRM_TOKEN}.
 	Headers map[string]string `json:"headers,omitzero"`
 	// Only these of its tools, by its own names. Absent for all. (at most 128 items)
 	Tools []string `json:"tools,omitzero"`

@@ -18,7 +18,7 @@ import (
 type AddServerInput struct {
 	Name    string            `json:"name" required:"true" max:"24" doc:"A short word such as crm. Employees see its tools as crm__<tool>."`
 	URL     string            `json:"url" required:"true" max:"2048" doc:"Its streamable HTTP endpoint, starting with https://."`
-	Headers map[string]string `json:"headers" doc:"Sent with each request, and never shown again. A value can name a stored secret, as in Bearer ${secret:CRM_TOKEN}."`
+	Headers map[string]string `json:"headers" doc:"Sent with each request, and never shown again. A value can name a secret that this key stored, as in Bearer ${secret:CRM_TOKEN}."`
 	Tools   []string          `json:"tools" max:"128" doc:"Only these of its tools, by its own names. Absent for all."`
 	Replace bool              `json:"replace" record:"true" doc:"Registers anew a server of this name that this connection created. Its employees keep their access."`
 }
