@@ -194,7 +194,7 @@ func TestAFloodedOfficeLeavesTheOthersTheirSlots(t *testing.T) {
 		return w.Code
 	}
 	flooded, calm := token(t, hub.Servers[0], "human"), token(t, hub.Servers[1], "human")
-	for range 1024 {
+	for range 1000 { // all but those kept for other credentials
 		body, sender := io.Pipe()
 		defer sender.Close()
 		go post(flooded, body)
