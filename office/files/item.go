@@ -77,8 +77,10 @@ type Item struct {
 	Created time.Time `json:"created"`
 	// Renamer gave it its name, unless its Creator did.
 	Renamer people.ID `json:"renamer,omitzero"`
-	// For are the people behind its last write in a vault.
+	// For are the people behind its last write in a vault, or behind all those in Thread.
 	For []people.ID `json:"for,omitempty"`
+	// Thread is set while it has only been written by runs in that one.
+	Thread session.Thread `json:"thread,omitzero"`
 	// Current is a file's newest revision.
 	Current Revision `json:"current,omitzero"`
 	// Trash is set on what was trashed, and on all that it held.
@@ -144,13 +146,26 @@ func CanRead(v *session.View, s Space) bool {
 }
 
 // shown reports whether the actor may read an item in a space that it can read.
-// Of its vault, a run has what it [session.View.MayRepeat].
-func (it *Item) shown(v *session.View) bool { return it.Space == Shared || v.MayRepeat(it.For...) }
+// Of its vault, a run has its own thread's work, and what it [session.View.MayRepeat].
+func (it *Item) shown(v *session.View) bool {
+	return it.Space == Shared || it.ofThread(v) || v.MayRepeat(it.For...)
+}
 
-// written notes for whom the actor writes an item, or brings it to its space.
-func (it *Item) written(v *session.View) {
-	if it.For = nil; it.Space != Shared {
-		it.For = v.Behind()
+func (it *Item) ofThread(v *session.View) bool {
+	return it.Thread != session.Thread{} && it.Thread == v.Thread
+}
+
+// written notes for whom the actor writes an item. first means that it is new to its space.
+func (it *Item) written(v *session.View, first bool) {
+	switch {
+	case it.Space == Shared:
+		it.For, it.Thread = nil, session.Thread{}
+	case first:
+		it.For, it.Thread = v.Behind(), v.Thread
+	case it.ofThread(v):
+		it.For = slices.Compact(slices.Sorted(slices.Values(slices.Concat(it.For, v.Behind()))))
+	default:
+		it.For, it.Thread = v.Behind(), session.Thread{}
 	}
 }
 
@@ -173,6 +188,12 @@ func missing(what string) *fault.Error {
 
 // Get returns a file or folder that the actor may read, also from the trash.
 func Get(v *session.View, id ID) (*Item, error) { return find(v, id, "file or folder") }
+
+// Hidden reports whether an item exists that the actor may not read.
+func Hidden(v *session.View, id ID) bool {
+	it, ok := items.Get(v, id)
+	return ok && (!CanRead(v, it.Space) || !it.shown(v))
+}
 
 func getFile(v *session.View, id ID) (*Item, error) { return findKind(v, id, File) }
 
@@ -220,7 +241,7 @@ func (it *Item) pin(tx *session.Tx) {
 	if it.Kind == File {
 		state = fmt.Sprintf("version %d, %s", it.Current.Version, state)
 	}
-	tx.Pin(it.Target(), fmt.Sprintf("%q, %s", Path(tx, it), state))
+	tx.Pin(it.Target(), fmt.Sprintf("%q, %s", Path(tx.View, it), state))
 }
 
 // Ancestors returns the folders above an item, from the top down. For an item
@@ -239,12 +260,17 @@ func Ancestors(r ledger.Reader, it *Item) []*Item {
 }
 
 // Path spells where an item is within its space, such as "/plans/q3.md".
-func Path(r ledger.Reader, it *Item) string {
+// A folder that is hidden from the actor is an ellipsis.
+func Path(v *session.View, it *Item) string {
 	var path strings.Builder
-	for _, step := range append(Ancestors(r, it), it) {
-		path.WriteString("/" + step.Name)
+	for _, folder := range Ancestors(v, it) {
+		if folder.shown(v) {
+			path.WriteString("/" + folder.Name)
+		} else {
+			path.WriteString("/…")
+		}
 	}
-	return path.String()
+	return path.String() + "/" + it.Name
 }
 
 // change is the data of this package's entries.

@@ -97,7 +97,7 @@ func CreateFolder(tx *session.Tx, name string, in Place) (*Item, error) {
 	if depth >= maxDepth {
 		return nil, errDepth
 	}
-	it.written(tx.View)
+	it.written(tx.View, true)
 	items.Put(tx.Store, it)
 	record(tx, it, "created", 0)
 	return it, nil
@@ -148,7 +148,7 @@ func relocate(tx *session.Tx, it *Item, name string, to Place) (int, error) {
 	}
 	for _, moved := range append(held, it) {
 		if moved.Space, moved.Trash = it.Space, nil; was.Space != it.Space {
-			moved.written(tx.View)
+			moved.written(tx.View, true)
 		}
 		items.Put(tx.Store, moved)
 	}

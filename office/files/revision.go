@@ -97,7 +97,7 @@ func (it *Item) nextRevision(v *session.View) Revision {
 // advance makes r a file's current revision. It holds one reference to its content.
 func advance(tx *session.Tx, it *Item, r Revision) {
 	it.Current = r
-	it.written(tx.View)
+	it.written(tx.View, r.Version == 1)
 	items.Put(tx.Store, it)
 	revisions.Put(tx.Store, &storedRevision{it.ID, r})
 	if r.Version == 1 {

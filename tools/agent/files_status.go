@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -42,11 +43,12 @@ type FileOperation struct {
 
 // fileOperation returns a handler that looks up the operations of some tools.
 func fileOperation(o *office.Office, of ...string) func(*kit.View, *FileOperationInput) (FileOperation, error) {
+	unknown := fault.New(fault.NotFound, "no call of %s is remembered under this operationId", strings.Join(of, " or ")).
+		Advise("It was refused, has not arrived, or is too old. Send the original request again.")
 	return func(v *kit.View, in *FileOperationInput) (FileOperation, error) {
 		op, ok := operations.Get(v, v.Me.ID, in.OperationID)
 		if !ok || !slices.Contains(of, op.Tool) {
-			return FileOperation{}, fault.New(fault.NotFound, "no call of %s is remembered under this operationId", strings.Join(of, " or ")).
-				Advise("It was refused, has not arrived, or is too old. Send the original request again.")
+			return FileOperation{}, unknown
 		}
 		out := FileOperation{OperationID: op.ID, Tool: op.Tool, Status: op.Status}
 		if op.Failure != nil {
@@ -58,6 +60,9 @@ func fileOperation(o *office.Office, of ...string) func(*kit.View, *FileOperatio
 		result, err := o.Operations.Result(op)
 		if err == nil {
 			err = json.Unmarshal(result, &out.Item)
+		}
+		if err == nil && files.Hidden(v, cmp.Or(out.Item.FileID, out.Item.FolderID)) {
+			return FileOperation{}, unknown
 		}
 		return out, err
 	}

@@ -34,6 +34,7 @@ func (a *obliging) Run(ctx context.Context, job *runs.Job) (string, error) {
 }
 
 // asking gives a test a way to have ada make a call for a person or an agent.
+// A person asks in a direct chat or, as "EMAIL on TASK", in a comment.
 func asking(t *testing.T, test func(t *testing.T, o *officetest.Office, ask func(who, tool string, in officetest.Args) string)) {
 	synctest.Test(t, func(t *testing.T) {
 		ada := new(obliging)
@@ -44,7 +45,9 @@ func asking(t *testing.T, test func(t *testing.T, o *officetest.Office, ask func
 		test(t, o, func(who, tool string, in officetest.Args) string {
 			synctest.Wait()
 			*ada = obliging{tool: tool, in: in}
-			if strings.Contains(who, "@") {
+			if who, task, ok := strings.Cut(who, " on "); ok {
+				o.As(who).Must("comment_task", officetest.Args{"taskId": task, "body": "@ada Please"})
+			} else if strings.Contains(who, "@") {
 				o.As(who).Must("agent_chat", officetest.Args{"slug": "ada", "message": "Please"})
 			} else {
 				o.As(who).Must("mail_send", officetest.Args{"to": "ada", "subject": "Please", "body": "Please"})
@@ -110,5 +113,38 @@ func TestARunKeepsWhatWasDoneForItsPeople(t *testing.T) {
 		ask(owner, "files_text", args{"target": args{"fileId": file, "expectedVersion": 1}, "text": "Salaries"})
 		assert.Contains(t, ask(member, "files_get", args{"fileId": file}), "no such")
 		assert.Contains(t, ask(member, "files_trash", args{"folderId": folder}), "written for someone else")
+	})
+}
+
+func TestARunHasTheFilesOfItsTaskWhoeverAsks(t *testing.T) {
+	type args = officetest.Args
+	asking(t, func(t *testing.T, o *officetest.Office, ask func(who, tool string, in args) string) {
+		const owner, member = officetest.Owner, officetest.Member
+		on := " on " + o.As(owner).Must("create_task", args{"title": "Plan", "agentId": "ada"}).Text("taskId")
+		file := field(ask(owner+on, "files_text", args{"target": args{"name": "plan.md"}, "text": "Draft"}), "fileId")
+		get := args{"fileId": file}
+		assert.Contains(t, ask(member, "files_get", get), "no such")
+		assert.Contains(t, ask(member+on, "files_get", get), "Draft")
+		ask(member+on, "files_text", args{"target": args{"fileId": file, "expectedVersion": 1}, "text": "Revised"})
+		assert.Contains(t, ask(member, "files_get", get), "Revised")
+
+		ask(owner, "files_text", args{"target": args{"fileId": file, "expectedVersion": 2}, "text": "Salaries"})
+		assert.Contains(t, ask(member+on, "files_get", get), "no such")
+	})
+}
+
+func TestNoHiddenNameShowsInAPathOrAStatus(t *testing.T) {
+	type args = officetest.Args
+	asking(t, func(t *testing.T, _ *officetest.Office, ask func(who, tool string, in args) string) {
+		const owner, member = officetest.Owner, officetest.Member
+		file := field(ask(member, "files_text", args{"target": args{"name": "a.md"}, "text": "Lunch"}), "fileId")
+		folder := field(ask(owner, "files_folders_create", args{"name": "Salaries"}), "folderId")
+		assert.Equal(t, "/Salaries/a.md", field(ask(owner, "files_organize", args{"fileId": file, "parentId": folder}), "path"))
+		assert.Equal(t, "/…/a.md", field(ask(member, "files_get", args{"fileId": file}), "path"))
+
+		operation := args{"operationId": "trash-1"}
+		ask(owner, "files_trash", args{"folderId": folder, "operationId": "trash-1"})
+		assert.Contains(t, ask(owner, "files_trash_status", operation), "Salaries")
+		assert.Contains(t, ask(member, "files_trash_status", operation), "no call of")
 	})
 }
