@@ -21,6 +21,7 @@ func TestCost(t *testing.T) {
 		{anthropic, "claude-haiku-5-5", tokens{input: 100_000, output: 1000}, "0.0105"},
 		{anthropic, "claude-haiku-5-5", tokens{input: 1, cacheRead: 100_000, output: 1000}, "0.007501"},
 		{anthropic, "claude-opus-5-5", tokens{input: 1000, output: 1000, regional: true}, "0.0264"},
+		{anthropic, "claude-sonnet-4-5", tokens{input: 300_000, output: 1000}, "1.8225"},
 		{openAI, "gpt-6.1-sol", tokens{input: 300_000, output: 1000}, "1.215"},
 		{openAI, "gpt-6-luna", tokens{cacheRead: 1}, "0.000001"},
 	} {

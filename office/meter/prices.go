@@ -65,7 +65,7 @@ var builtIn = map[string]map[string]Price{
 		"claude-opus-4-8":   flat(1_000_000, 5000, 25_000, 500, 6250),
 		"claude-opus-5":     flat(1_000_000, 5000, 25_000, 500, 6250),
 		"claude-opus-5-5":   flat(1_000_000, 4000, 20_000, 200, 5000),
-		"claude-sonnet-4-5": flat(200_000, 3000, 15_000, 300, 3750),
+		"claude-sonnet-4-5": flat(200_000, 3000, 15_000, 300, 3750).above(200_000, 200, 150), // a beta header can widen the window
 		"claude-sonnet-4-6": flat(1_000_000, 3000, 15_000, 300, 3750),
 		"claude-sonnet-5":   flat(1_000_000, 2000, 10_000, 200, 2500),
 		"claude-sonnet-5-5": flat(1_000_000, 2000, 10_000, 100, 2500),
