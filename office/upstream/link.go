@@ -116,12 +116,21 @@ func (l *Link) Pull(ctx context.Context, superseded []repo.Edit) error {
 	if err := l.catchUp(ctx); err != nil {
 		return err
 	}
-	if ok, err := l.Has(tip); err != nil {
+	had, err := l.Has(tip)
+	if err != nil {
 		return err
-	} else if !ok {
+	}
+	// The branch may have moved with no load after it: in a pull that failed, or by hand.
+	unloaded := l.State.Pulling != "" || had && l.State.Commit != tip
+	if !had {
 		// From here nothing waits on the network, and stopping halfway helps nobody.
 		if err := l.apply(context.WithoutCancel(ctx), superseded); err != nil {
 			return l.explain(err)
+		}
+	}
+	if unloaded {
+		if err := l.policy.Reload(ctx); err != nil {
+			return err
 		}
 	}
 	return l.agree(ctx)

@@ -257,6 +257,15 @@ func TestAPullThatACrashCutOffIsFinished(t *testing.T) {
 	require.Empty(t, w.git("status", "--porcelain"))
 }
 
+func TestCommitsThatArrivedWithNoLoadAreInForceOnceAgreed(t *testing.T) {
+	w := newWorld(t)
+	w.push(map[string]string{adaFile: agent("Ada 2")})
+	w.git("pull", "-q", "--ff-only", w.hub.Path(policyRepo), "main")
+	require.NotContains(t, w.inForce(adaFile), "Ada 2")
+	w.inStep()
+	require.Contains(t, w.inForce(adaFile), "Ada 2")
+}
+
 func TestACloneWhoseFilesAreAheadOfItsBranchCatchesUp(t *testing.T) {
 	w := newWorld(t)
 	old := w.git("rev-parse", "HEAD")
