@@ -45,3 +45,19 @@ func TestReplicasWithFoldersOfTheirOwnShareTheRemote(t *testing.T) {
 		require.Empty(t, w.git("status", "--porcelain"))
 	}
 }
+
+func TestAFolderThatDiedBeforeItsNoteKeepsItsNextEdit(t *testing.T) {
+	if os.Getenv("OFFICED_FULL") != "1" {
+		t.Skip("set OFFICED_FULL=1 to test with PostgreSQL")
+	}
+	t.Parallel()
+	w := world{Office: officetest.New(t, officetest.Options{Database: pgtest.New(t).URL, Config: officed.Config{Idle: true}}), t: t}
+	note := w.path(".git/officed/in-force.json")
+	old, err := os.ReadFile(note)
+	require.NoError(t, err)
+	w.WritePolicy(adaFile, agent("Ada Two"))
+	require.NoError(t, os.WriteFile(note, old, 0o600))
+	w.WritePolicy(adaFile, agent("Ada Three"))
+	require.Contains(t, w.inForce(adaFile), "Ada Three")
+	require.NoDirExists(t, w.path(".git/officed/replaced"))
+}

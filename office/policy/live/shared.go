@@ -27,6 +27,16 @@ import (
 // notedKey is set once any folder has such a note. From then on, one without is behind.
 const notedKey = "noted"
 
+// A folder writes its note after the commit. So that a death in between does not
+// make its own files pass for another's, it first writes down the id of the version
+// that it offers, and sourcesSpace says which version last changed each file.
+const (
+	offerFile    = "offered"
+	sourcesSpace = "policy.sources"
+)
+
+func source(versionID string, data []byte) string { return versionID + " " + digest(data) }
+
 // note holds the digest of each file.
 type note map[string]string
 
@@ -121,14 +131,46 @@ func (l *Policy) catchUp(ctx context.Context) (note, error) {
 	if err != nil {
 		return nil, err
 	}
+	if last != nil {
+		files = slices.DeleteFunc(files, func(file string) bool { return last[file] == digest(stored[file]) })
+		if files, err = l.withoutOwn(ctx, files, stored); err != nil {
+			return nil, err
+		}
+	}
 	for _, file := range files {
-		if last == nil || last[file] != digest(stored[file]) {
-			if err := l.takeOver(file, stored[file], last[file]); err != nil {
-				return nil, err
-			}
+		if err := l.takeOver(file, stored[file], last[file]); err != nil {
+			return nil, err
 		}
 	}
 	return noteOf(stored), l.writeNote(last, stored)
+}
+
+// offer writes down the id of a version that this folder is about to store.
+func (l *Policy) offer(versionID string) error {
+	if !l.cfg.Ledger.Shared() {
+		return nil
+	}
+	return durable.WriteFile(l.aside(offerFile), []byte(versionID))
+}
+
+// withoutOwn drops the files that are stored as this folder last offered them.
+func (l *Policy) withoutOwn(ctx context.Context, files []string, stored policy.Files) ([]string, error) {
+	if len(files) == 0 {
+		return nil, nil
+	}
+	offered, err := os.ReadFile(l.aside(offerFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return files, nil
+	} else if err != nil {
+		return nil, err
+	}
+	err = l.cfg.Ledger.View(ctx, func(r ledger.Reader) error {
+		files = slices.DeleteFunc(files, func(file string) bool {
+			return string(r.Get(sourcesSpace, file)) == source(string(offered), stored[file])
+		})
+		return nil
+	})
+	return files, err
 }
 
 // takeOver writes a stored file into the folder, and keeps any edit that it replaces.

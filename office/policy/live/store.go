@@ -73,7 +73,11 @@ func (l *Policy) store(ctx context.Context, before version, after *policy.Policy
 	}
 	var write func(*ledger.Tx) error
 	if after != before.policy {
-		write = l.prepare(before, after)
+		next := version{rand.Text(), after}
+		if err := l.offer(next.id); err != nil {
+			return err
+		}
+		write = l.prepare(before, next)
 	}
 	return l.cfg.Ledger.Update(ctx, func(tx *ledger.Tx) error {
 		tx.Notify(Topic)
@@ -88,13 +92,14 @@ func (l *Policy) store(ctx context.Context, before version, after *policy.Policy
 }
 
 // prepare does the slow part of a load, and returns the part that holds up other writers.
-func (l *Policy) prepare(before version, after *policy.Policy) func(*ledger.Tx) error {
+func (l *Policy) prepare(before, next version) func(*ledger.Tx) error {
+	after := next.policy
 	var was policy.Files
 	if before.policy != nil {
 		was = before.policy.Files()
 	}
 	changes, diff := was.Changes(after.Files()), policy.Compare(before.policy, after, time.Now())
-	next, event := version{rand.Text(), after}, loadedEvent(changes, diff)
+	event := loadedEvent(changes, diff)
 	return func(tx *ledger.Tx) error {
 		if string(tx.Get(stateSpace, versionKey)) != before.id {
 			return errOvertaken
@@ -107,6 +112,9 @@ func (l *Policy) prepare(before version, after *policy.Policy) func(*ledger.Tx) 
 				tx.Delete(filesSpace, file)
 			} else {
 				tx.Put(filesSpace, file, data)
+			}
+			if l.cfg.Ledger.Shared() {
+				tx.Put(sourcesSpace, file, []byte(source(next.id, data)))
 			}
 		}
 		tx.Append(event)
