@@ -56,7 +56,13 @@ func (p *Page) Call(table, tool string, args []byte) (Result, error) {
 	}
 	c := p.gate.newCall(p.request.Context, p.request.ID, p.request.Caller, ViaWeb, table)
 	c.instead, c.turn = p.add, &p.turn
-	return p.gate.inProcess(c, tool, args)
+	result, err := p.gate.inProcess(c, tool, args)
+	if !p.turn.held() { // a detached read gave it up, and the rest of the view needs one
+		if f := p.gate.turns.await(c.Context, c.Caller.limitKey(), &p.turn); f != nil {
+			return Result{RequestID: p.request.ID}, f
+		}
+	}
+	return result, err
 }
 
 func (p *Page) add(c *call, f *Error) {

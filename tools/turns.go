@@ -51,6 +51,8 @@ func newTurns() *turns {
 // turn is a request's right to be worked on. The zero value is none.
 type turn struct{ of atomic.Pointer[turns] }
 
+func (t *turn) held() bool { return t.of.Load() != nil }
+
 // end passes the turn on, if it is still held. A request ends its turn before it
 // waits for anything but the store.
 func (t *turn) end() {
@@ -73,6 +75,9 @@ func (ts *turns) await(ctx context.Context, credential string, t *turn) *Error {
 		defer timer.Stop()
 		select {
 		case <-place.Value.(chan struct{}):
+			// Go runs a goroutine that another woke before those that the network did. Without
+			// this, turns would pass from hand to hand while nothing new is let in or shed.
+			runtime.Gosched()
 		case <-timer.C:
 			f = ts.leave(l, place, errFull)
 		case <-ctx.Done():

@@ -106,7 +106,7 @@ type ConsentPages struct{ site *Site }
 // NewConsentPages returns the pages of a server whose URL has a path.
 func NewConsentPages(base string, log *slog.Logger) (ConsentPages, error) {
 	templates, err := parsed()
-	return ConsentPages{&Site{log: log, base: base + OAuthPath, templates: templates, renderers: make(chan *renderer, spareRenderers)}}, err
+	return ConsentPages{&Site{log: log, base: base + OAuthPath, templates: templates, renderers: newRenderers()}}, err
 }
 
 // Asset serves the stylesheet, script or image that the path's wildcard "name" names.

@@ -76,11 +76,13 @@ func (s *Site) servePage(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
+var errTooFast = fault.New(fault.Limit, "this browser is sending requests too fast").Advise("Wait a moment, then try again.").Because("rate_limit")
+
 // enter returns whose browser a request comes from, or answers it.
 func (s *Site) enter(w http.ResponseWriter, r *http.Request) (tools.Caller, bool) {
 	caller, err := s.identify(r)
 	if err == nil && s.requests.Take(caller.Credential) > 0 {
-		err = fault.New(fault.Limit, "this browser is sending requests too fast").Advise("Wait a moment, then try again.")
+		err = errTooFast
 	}
 	if err != nil {
 		s.refuse(w, r, err)
@@ -190,7 +192,12 @@ func (s *Site) plain(w http.ResponseWriter, r *http.Request, title, name string,
 
 // refuse answers with an error, or leads to the sign-in if that is what is missing.
 func (s *Site) refuse(w http.ResponseWriter, r *http.Request, err error) {
-	if !fault.Is(err, fault.Unauthenticated) {
+	if f, ok := errors.AsType[*fault.Error](err); ok && (f == errTooFast || f.Reason == "full") {
+		// Under a flood, to render each refusal would take all the time that shedding saves.
+		shown := s.explain(f)
+		w.Header().Set("Retry-After", "1")
+		http.Error(w, shown.Text(), shown.Status)
+	} else if !fault.Is(err, fault.Unauthenticated) {
 		shown := s.explain(err)
 		s.plain(w, r, shown.Heading, "error", shown, err)
 	} else if strings.HasPrefix(tools.Bearer(r.Header), tokens.Prefix) { // another token may be a proxy's

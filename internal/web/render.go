@@ -2,12 +2,22 @@ package web
 
 import (
 	"html/template"
+	"runtime"
 	"strings"
 	"sync"
 )
 
-// spareRenderers is how many renderers are kept between views.
-const spareRenderers = 8
+// renderers lends out a few renderers, each made when it is first needed. To
+// make one costs as much as many views, and more than there are cores gain nothing.
+type renderers struct {
+	lent  chan struct{}
+	spare chan *renderer
+}
+
+func newRenderers() renderers {
+	n := 2 * runtime.GOMAXPROCS(0)
+	return renderers{make(chan struct{}, n), make(chan *renderer, n)}
+}
 
 // renderer is a copy of the templates whose functions know the view in hand.
 // It is for one goroutine at a time.
@@ -23,9 +33,12 @@ var parsed = sync.OnceValues(func() (*template.Template, error) {
 
 // render executes a template for the view.
 func (v *view) render(name string, data any) (template.HTML, error) {
+	pool := v.site.renderers
+	pool.lent <- struct{}{}
+	defer func() { <-pool.lent }()
 	var r *renderer
 	select {
-	case r = <-v.site.renderers:
+	case r = <-pool.spare:
 	default:
 		copied, err := v.site.templates.Clone()
 		if err != nil {
@@ -37,10 +50,7 @@ func (v *view) render(name string, data any) (template.HTML, error) {
 	r.view = v
 	html, err := r.include(name, data)
 	r.view = nil
-	select {
-	case v.site.renderers <- r:
-	default:
-	}
+	pool.spare <- r
 	return html, err
 }
 

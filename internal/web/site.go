@@ -36,7 +36,7 @@ type Site struct {
 	patterns   []string // of pages
 	handler    http.Handler
 	templates  *template.Template
-	renderers  chan *renderer
+	renderers  renderers
 	requests   *signin.Throttle
 	streams    streams
 	// forms has room for the bytes of the large forms that are being handled.
@@ -53,7 +53,7 @@ func New(o *office.Office, gate *tools.Gate, log *slog.Logger) (*Site, error) {
 	}
 	s := &Site{
 		office: o, gate: gate, log: log, base: public.EscapedPath(),
-		mux: http.NewServeMux(), pages: http.NewServeMux(), renderers: make(chan *renderer, spareRenderers),
+		mux: http.NewServeMux(), pages: http.NewServeMux(), renderers: newRenderers(),
 		forms:    semaphore.NewWeighted(formRoom),
 		requests: signin.NewThrottle(time.Second/50, 500), streams: streams{open: map[string]int{}, draining: make(chan struct{})},
 	}
