@@ -14,11 +14,11 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
+	"github.com/officed/officed/internal/admission"
 	"github.com/officed/officed/internal/fault"
 	"github.com/officed/officed/internal/web"
 	"github.com/officed/officed/office"
 	"github.com/officed/officed/tools"
-	"github.com/officed/officed/tools/kit"
 )
 
 // routedSecrets is how many credentials a hub remembers the office of.
@@ -126,7 +126,7 @@ func (h *Hub) issuer(r *http.Request) *Server {
 		return s
 	}
 	for _, s := range h.Servers {
-		switch issued, err := (kit.Authority{Office: s.Office}).Issued(r.Context(), secret); {
+		switch issued, err := (admission.Authority{Office: s.Office}).Issued(r.Context(), secret); {
 		case err != nil:
 			refuser = s
 		case issued:

@@ -41,7 +41,7 @@ var layers = []string{
 	"office/doctor",
 
 	"tools/kit",
-	"tools/board tools/internal/shared",
+	"internal/admission tools/board tools/internal/shared",
 	"tools/human tools/agent tools/platform internal/control",
 	"tools/admin internal/recovery",
 	"internal/web",

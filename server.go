@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/singleflight"
 
+	"github.com/officed/officed/internal/admission"
 	"github.com/officed/officed/internal/control"
 	"github.com/officed/officed/internal/web"
 	"github.com/officed/officed/office"
@@ -73,7 +74,7 @@ func open(cfg Config, hub *Hub) (_ *Server, err error) {
 	if err != nil {
 		return nil, err
 	}
-	authority := kit.Authority{Office: o}
+	authority := admission.Authority{Office: o}
 	gate, err := tools.NewGate(tools.Config[*kit.View, *kit.Tx]{
 		Ledger: o.Ledger, Authority: authority, Tables: all, URL: o.URL, RateLimit: cfg.RateLimit, Logger: o.Store.Log,
 		Version: Version(), Observe: cfg.observer(o.ID),
@@ -81,7 +82,7 @@ func open(cfg Config, hub *Hub) (_ *Server, err error) {
 	if err != nil {
 		return nil, err
 	}
-	o.Calls.Use(kit.ApprovedCalls(gate, agent.Name))
+	o.Calls.Use(admission.ApprovedCalls(gate, agent.Name))
 	s := &Server{Office: o, Gate: gate, base: base, closeSocket: func() error { return nil }}
 	if s.pages, err = web.New(o, gate, o.Store.Log); err != nil {
 		return nil, err
@@ -138,7 +139,7 @@ func (s *Server) Close() error {
 // runGate leads a run's calls through the gate, as if they came to /mcp.
 type runGate struct {
 	gate      *tools.Gate
-	authority kit.Authority
+	authority admission.Authority
 	routes    http.Handler
 }
 

@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/officed/officed"
+	"github.com/officed/officed/internal/admission"
 	"github.com/officed/officed/ledger"
 	"github.com/officed/officed/ledger/ledgertest"
 	"github.com/officed/officed/office/credentials"
@@ -24,7 +25,6 @@ import (
 	"github.com/officed/officed/office/session"
 	"github.com/officed/officed/office/signin"
 	"github.com/officed/officed/tools"
-	"github.com/officed/officed/tools/kit"
 )
 
 var freeze = flag.Bool("freeze", false, "freeze an office of the present format, if there is none")
@@ -104,7 +104,7 @@ func carriesOn(t *testing.T, s *officed.Server, was memo) {
 }
 
 func (r frozenRead) call(t *testing.T, s *officed.Server) jsontext.Value {
-	caller, err := kit.Authority{Office: s.Office}.Authenticate(t.Context(), r.Table, r.Token)
+	caller, err := admission.Authority{Office: s.Office}.Authenticate(t.Context(), r.Table, r.Token)
 	require.NoError(t, err, r.Tool)
 	result, err := s.Gate.Call(t.Context(), caller, tools.ViaAPI, r.Table, r.Tool, r.Args)
 	require.NoError(t, err, r.Tool)

@@ -13,15 +13,15 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/officed/officed"
+	"github.com/officed/officed/internal/admission"
 	"github.com/officed/officed/office/credentials"
 	"github.com/officed/officed/office/officetest"
 	"github.com/officed/officed/tools"
 	"github.com/officed/officed/tools/agent"
-	"github.com/officed/officed/tools/kit"
 )
 
 func upload(t testing.TB, o *officetest.Office, name string, content io.Reader) string {
-	caller := must(kit.Authority{Office: o.Office}.Authenticate(t.Context(), agent.Name, o.Token(credentials.Agent, "ext")))
+	caller := must(admission.Authority{Office: o.Office}.Authenticate(t.Context(), agent.Name, o.Token(credentials.Agent, "ext")))
 	in := fmt.Appendf(nil, `{"target":{"name":%q},"contentType":"text/plain"}`, name)
 	return string(must(o.Gate.Upload(t.Context(), caller, tools.ViaAPI, agent.Name, "files_upload", in, content, -1)).Value.(agent.File).FileID)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/officed/officed"
+	"github.com/officed/officed/internal/admission"
 	"github.com/officed/officed/internal/verceltest"
 	"github.com/officed/officed/office/credentials"
 	"github.com/officed/officed/office/officetest"
@@ -103,7 +104,7 @@ func TestNothingButTheReviewPageMakesTheReceipt(t *testing.T) {
 	form := browser.filled(reviewPage, reviewPage+"/accept")
 	in := `{"digest":"` + form.Get("digest") + `"}`
 	token := o.Token(credentials.Admin, officetest.Owner)
-	holder, err := kit.Authority{Office: o.Office}.Authenticate(t.Context(), "admin", token)
+	holder, err := admission.Authority{Office: o.Office}.Authenticate(t.Context(), "admin", token)
 	require.NoError(t, err)
 	for _, caller := range []tools.Caller{holder, kit.Local("root", "", ""), kit.Local("root", officetest.Owner, "")} {
 		for _, via := range []tools.Via{tools.ViaAPI, tools.ViaCLI, tools.ViaMCP, tools.ViaWeb} {

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/officed/officed"
+	"github.com/officed/officed/internal/admission"
 	"github.com/officed/officed/internal/fault"
 	"github.com/officed/officed/office/credentials"
 	"github.com/officed/officed/office/officetest"
@@ -329,7 +330,7 @@ func TestAnApprovedEffectIsCarriedOutInTheBackground(t *testing.T) {
 func TestAKeyListsWhatItsAgentMayDoOrAskFor(t *testing.T) {
 	for mode, asks := range map[policy.Autonomy]bool{policy.Autonomous: true, policy.Unrestricted: false} {
 		w := newWorld(t, mode)
-		caller, err := kit.Authority{Office: w.Office.Office}.Authenticate(t.Context(), "agent", w.Token(credentials.Agent, "ext"))
+		caller, err := admission.Authority{Office: w.Office.Office}.Authenticate(t.Context(), "agent", w.Token(credentials.Agent, "ext"))
 		require.NoError(t, err)
 		infos, err := w.Gate.List(t.Context(), caller, tools.ViaMCP, "agent")
 		require.NoError(t, err)

@@ -19,6 +19,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/officed/officed/internal/admission"
 	"github.com/officed/officed/internal/fault"
 	"github.com/officed/officed/office/credentials"
 	"github.com/officed/officed/office/files"
@@ -27,7 +28,6 @@ import (
 	"github.com/officed/officed/office/session"
 	"github.com/officed/officed/tools"
 	"github.com/officed/officed/tools/agent"
-	"github.com/officed/officed/tools/kit"
 )
 
 // noise returns n bytes that are not text, the same ones each time.
@@ -42,7 +42,7 @@ func digest(t testing.TB, r io.Reader) string {
 
 // upload streams content as the agent ext.
 func upload(t testing.TB, o *officetest.Office, in args, content io.Reader, length int64) (agent.File, error) {
-	caller, err := kit.Authority{Office: o.Office}.Authenticate(t.Context(), agent.Name, o.Token(credentials.Agent, "ext"))
+	caller, err := admission.Authority{Office: o.Office}.Authenticate(t.Context(), agent.Name, o.Token(credentials.Agent, "ext"))
 	require.NoError(t, err)
 	raw, err := json.Marshal(in)
 	require.NoError(t, err)
@@ -214,7 +214,7 @@ func TestAnUploadThatIsSentAgainWithOtherContentIsAConflict(t *testing.T) {
 		"agent": {credentials.Agent, "ext", `{"target": {"name": "a"}, "operationId": "x"}`},
 		"admin": {credentials.Admin, officetest.Member, `{"name": "a", "operation_id": "x"}`},
 	} {
-		caller, err := kit.Authority{Office: o.Office}.Authenticate(t.Context(), table, o.Token(c.kind, c.who))
+		caller, err := admission.Authority{Office: o.Office}.Authenticate(t.Context(), table, o.Token(c.kind, c.who))
 		require.NoError(t, err)
 		send := func(content string) (tools.Result, error) {
 			return o.Gate.Upload(t.Context(), caller, tools.ViaAPI, table, "files_upload", []byte(c.arguments), strings.NewReader(content), -1)

@@ -10,13 +10,13 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/officed/officed/internal/admission"
 	"github.com/officed/officed/office/credentials"
 	"github.com/officed/officed/office/files"
 	"github.com/officed/officed/office/mail"
 	"github.com/officed/officed/office/officetest"
 	"github.com/officed/officed/office/session"
 	"github.com/officed/officed/tools"
-	"github.com/officed/officed/tools/kit"
 )
 
 const day = 24 * time.Hour
@@ -33,7 +33,7 @@ func newFile(c officetest.Client, name, text string) string {
 // upload streams a file into ext's vault.
 func upload(t *testing.T, o *officetest.Office, content string) string {
 	t.Helper()
-	caller, err := kit.Authority{Office: o.Office}.Authenticate(t.Context(), "agent", o.Token(credentials.Agent, "ext"))
+	caller, err := admission.Authority{Office: o.Office}.Authenticate(t.Context(), "agent", o.Token(credentials.Agent, "ext"))
 	require.NoError(t, err)
 	_, err = o.Gate.Upload(t.Context(), caller, tools.ViaAPI, "agent", "files_upload", []byte(`{"target":{"name":"données.bin"}}`),
 		strings.NewReader(content), int64(len(content)))

@@ -11,10 +11,10 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/stretchr/testify/require"
 
+	"github.com/officed/officed/internal/admission"
 	"github.com/officed/officed/office/credentials"
 	"github.com/officed/officed/office/session"
 	"github.com/officed/officed/tools"
-	"github.com/officed/officed/tools/kit"
 )
 
 // Args are a call's arguments.
@@ -60,7 +60,7 @@ func (c Client) Call(tool string, args any) (Result, error) {
 	o := c.office
 	o.t.Helper()
 	info := c.find(tool)
-	caller, err := kit.Authority{Office: o.Office}.Authenticate(o.t.Context(), info.Table, o.Token(credentials.Kind(info.Table), c.handle))
+	caller, err := admission.Authority{Office: o.Office}.Authenticate(o.t.Context(), info.Table, o.Token(credentials.Kind(info.Table), c.handle))
 	if err != nil {
 		return Result{}, err
 	}

@@ -8,13 +8,13 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/officed/officed/internal/admission"
 	"github.com/officed/officed/office/officetest"
 	"github.com/officed/officed/office/officetest/modeltest"
 	"github.com/officed/officed/office/onboarding"
 	"github.com/officed/officed/office/runs"
 	"github.com/officed/officed/office/session"
 	"github.com/officed/officed/tools"
-	"github.com/officed/officed/tools/kit"
 )
 
 func TestTheGuidesOwnCallsLeadToAResult(t *testing.T) {
@@ -85,7 +85,7 @@ func TestOnlyAnOwnersLiteralConsentPrepares(t *testing.T) {
 	w.As(officetest.Approver).Refused(tools.Forbidden, "get_onboarding_status", nil)
 
 	key := w.owner.Must("token_create", args{"kind": "platform", "name": "writes", "scopes": []string{"workspace:write"}}).Text("token")
-	caller, err := kit.Authority{Office: w.Office.Office}.Authenticate(t.Context(), "platform", key)
+	caller, err := admission.Authority{Office: w.Office.Office}.Authenticate(t.Context(), "platform", key)
 	require.NoError(t, err)
 	_, err = w.Gate.Call(t.Context(), caller, tools.ViaMCP, "platform", "prepare_onboarding", []byte(`{"consent":true}`))
 	assert.ErrorContains(t, err, "workspace:read")

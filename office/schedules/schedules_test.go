@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/officed/officed"
+	"github.com/officed/officed/internal/admission"
 	"github.com/officed/officed/internal/fault"
 	"github.com/officed/officed/office/officetest"
 	"github.com/officed/officed/office/people"
@@ -20,7 +21,6 @@ import (
 	"github.com/officed/officed/office/runs"
 	"github.com/officed/officed/office/session"
 	"github.com/officed/officed/tools"
-	"github.com/officed/officed/tools/kit"
 )
 
 type args = officetest.Args
@@ -238,7 +238,7 @@ func TestAConnectionDeletesOnlyItsOwnJobsAcrossRotations(t *testing.T) {
 	inOffice(t, func(t *testing.T, f fixture) {
 		own, others := f.create(nil), f.create(nil)
 		with := func(key string, job args) error {
-			caller, err := kit.Authority{Office: f.Office.Office}.Authenticate(t.Context(), "platform", key)
+			caller, err := admission.Authority{Office: f.Office.Office}.Authenticate(t.Context(), "platform", key)
 			require.NoError(t, err)
 			_, err = f.Gate.Call(t.Context(), caller, tools.ViaMCP, "platform", "delete_scheduled_job", fmt.Appendf(nil, `{"jobId":%q}`, job["jobId"]))
 			return err

@@ -6,6 +6,7 @@ package admin
 import (
 	"slices"
 
+	"github.com/officed/officed/internal/admission"
 	"github.com/officed/officed/office"
 	"github.com/officed/officed/tools"
 	"github.com/officed/officed/tools/kit"
@@ -16,7 +17,7 @@ const Name = "admin"
 
 // Table returns the tools for an office.
 func Table(o *office.Office) kit.Table {
-	return kit.Table{Name: Name, Only: []tools.Via{tools.ViaAPI, tools.ViaWeb, tools.ViaCLI}, CommonWrite: kit.PersonWrite{}, Intercept: kit.Intercept(o), Tools: slices.Concat(
+	return kit.Table{Name: Name, Only: []tools.Via{tools.ViaAPI, tools.ViaWeb, tools.ViaCLI}, CommonWrite: admission.PersonWrite{}, Intercept: admission.Intercept(o), Tools: slices.Concat(
 		tokenTools(o),
 		signInTools(o), signInProviderTools(o), doctorTools(o),
 		oauthTools(o),

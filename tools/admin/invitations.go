@@ -3,6 +3,7 @@ package admin
 import (
 	"time"
 
+	"github.com/officed/officed/internal/admission"
 	"github.com/officed/officed/office"
 	"github.com/officed/officed/office/invitations"
 	"github.com/officed/officed/office/operations"
@@ -11,6 +12,7 @@ import (
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/office/proposals"
 	"github.com/officed/officed/tools"
+	"github.com/officed/officed/tools/internal/shared"
 	"github.com/officed/officed/tools/kit"
 )
 
@@ -58,7 +60,7 @@ type Invitation struct {
 }
 
 func showInvitation(v *kit.View, i *invitations.Invitation) Invitation {
-	return Invitation{i.ID, i.Kind, i.Handle, i.Status, i.Proposal, i.Account != "", people.Handle(v, i.By), kit.EmailStatus(v, i), i.Created, i.Expires}
+	return Invitation{i.ID, i.Kind, i.Handle, i.Status, i.Proposal, i.Account != "", people.Handle(v, i.By), shared.EmailStatus(v, i), i.Created, i.Expires}
 }
 
 // AgentInvitation is the result of invitations_create.
@@ -99,11 +101,11 @@ func inviteAgent(o *office.Office) kit.Declaration {
 		Target:      kit.Anywhere[InviteAgentInput](),
 		Write: func(tx *kit.Tx, in *InviteAgentInput) (AgentInvitation, error) {
 			hire := proposals.Hire{Name: in.Name, Slug: in.Slug, Role: in.Role, Department: in.Department, Manager: in.Manager}
-			i, proof, err := o.Invitations.InviteAgent(tx, hire, kit.InvitationTerms(in.Reason, in.Days))
+			i, proof, err := o.Invitations.InviteAgent(tx, hire, shared.InvitationTerms(in.Reason, in.Days))
 			if err != nil {
 				return AgentInvitation{}, err
 			}
-			return AgentInvitation{showInvitation(tx.View, i), proof, kit.JoinURL(o)}, nil
+			return AgentInvitation{showInvitation(tx.View, i), proof, admission.JoinURL(o)}, nil
 		},
 	}
 }
@@ -116,7 +118,7 @@ func inviteHuman(o *office.Office) kit.Declaration {
 		Permission:  policy.PeopleManage,
 		Outside:     true,
 		Write: func(tx *kit.Tx, in *InviteHumanInput) (Invitation, error) {
-			i, err := o.Invitations.InvitePerson(tx, proposals.AddPerson{Email: in.Email, Name: in.Name, Roles: in.Roles}, kit.InvitationTerms(in.Reason, in.Days))
+			i, err := o.Invitations.InvitePerson(tx, proposals.AddPerson{Email: in.Email, Name: in.Name, Roles: in.Roles}, shared.InvitationTerms(in.Reason, in.Days))
 			if err != nil {
 				return Invitation{}, err
 			}
@@ -132,7 +134,7 @@ var invitationsList = kit.Tool[PageInput, List[Invitation]]{
 	Permission:  policy.HirePropose,
 	Target:      kit.Anywhere[PageInput](),
 	Read: func(v *kit.View, in *PageInput) (out List[Invitation], err error) {
-		out.Items, out.NextCursor, err = kit.PageOfInvitations(v, in.Limit, in.Cursor, showInvitation)
+		out.Items, out.NextCursor, err = shared.PageOfInvitations(v, in.Limit, in.Cursor, showInvitation)
 		return out, err
 	},
 }
@@ -143,7 +145,7 @@ func invitationsCancel(o *office.Office) kit.Declaration {
 		Title:       "Cancel an invitation",
 		Description: "Ends an outstanding invitation, and closes its proposal. It never removes an admitted account or its keys.",
 		Permission:  policy.HirePropose,
-		Target:      kit.OnInvitation(func(in *InvitationInput) invitations.ID { return in.ID }),
+		Target:      shared.OnInvitation(func(in *InvitationInput) invitations.ID { return in.ID }),
 		Destructive: true,
 		Write: func(tx *kit.Tx, in *InvitationInput) (Invitation, error) {
 			i, _ := invitations.Get(tx, in.ID)
@@ -154,7 +156,7 @@ func invitationsCancel(o *office.Office) kit.Declaration {
 }
 
 var invitationAccept = kit.Tool[AcceptInput, Accepted]{
-	Name:        kit.AcceptTool,
+	Name:        admission.AcceptTool,
 	Title:       "Accept an invitation",
 	Description: "Redeems an emailed code, which is the bearer token, for your first token. That works once an admin has merged your admission.",
 	Permission:  policy.AccountManage,

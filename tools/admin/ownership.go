@@ -6,6 +6,7 @@ import (
 	"github.com/officed/officed/office/proposals"
 	"github.com/officed/officed/perms"
 	"github.com/officed/officed/tools"
+	"github.com/officed/officed/tools/internal/shared"
 	"github.com/officed/officed/tools/kit"
 )
 
@@ -71,9 +72,9 @@ func ownershipTools(o *office.Office) []kit.Declaration {
 			Effect: func(tx *kit.Tx, in *ConfirmInput) (kit.Act[Proposed], error) {
 				p, _ := proposals.Get(tx, in.ID)
 				if in.Accept {
-					return kit.Settle(o, p.ID, show), o.Proposals.Merge(tx, p)
+					return shared.Settle(o, p.ID, show), o.Proposals.Merge(tx, p)
 				}
-				return kit.Settle(o, p.ID, show), o.Proposals.Close(tx, p, "The offer was declined.")
+				return shared.Settle(o, p.ID, show), o.Proposals.Close(tx, p, "The offer was declined.")
 			},
 		},
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/office/proposals"
 	"github.com/officed/officed/perms"
+	"github.com/officed/officed/tools/internal/shared"
 	"github.com/officed/officed/tools/kit"
 )
 
@@ -107,7 +108,7 @@ func changeRoles(o *office.Office, name, title, description string, change func(
 			if err != nil {
 				return nil, err
 			}
-			return kit.Propose(o, tx, proposals.UpdatePerson{Email: in.Email, Roles: &roles}, in.Reason, in.Merge, presenter{o}.proposed)
+			return shared.Propose(o, tx, proposals.UpdatePerson{Email: in.Email, Roles: &roles}, in.Reason, in.Merge, presenter{o}.proposed)
 		},
 	}
 }

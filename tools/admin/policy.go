@@ -12,6 +12,7 @@ import (
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/office/proposals"
 	"github.com/officed/officed/perms"
+	"github.com/officed/officed/tools/internal/shared"
 	"github.com/officed/officed/tools/kit"
 )
 
@@ -111,7 +112,7 @@ func policyTools(o *office.Office) []kit.Declaration {
 				} else if !in.Remove {
 					put.Contents = []byte(in.Text)
 				}
-				return kit.Propose(o, tx, put, in.Reason, in.Merge, presenter{o}.proposed)
+				return shared.Propose(o, tx, put, in.Reason, in.Merge, presenter{o}.proposed)
 			},
 		},
 	}

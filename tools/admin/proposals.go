@@ -14,6 +14,7 @@ import (
 	"github.com/officed/officed/office/upstream"
 	"github.com/officed/officed/perms"
 	"github.com/officed/officed/tools"
+	"github.com/officed/officed/tools/internal/shared"
 	"github.com/officed/officed/tools/kit"
 )
 
@@ -124,7 +125,7 @@ func (o presenter) detail(v *kit.View, p *proposals.Proposal) ProposalDetail {
 func propose[In any](o *office.Office, change func(*In) (proposals.Change, ProposeInput)) func(*kit.Tx, *In) (kit.Act[Proposed], error) {
 	return func(tx *kit.Tx, in *In) (kit.Act[Proposed], error) {
 		c, how := change(in)
-		return kit.Propose(o, tx, c, how.Reason, how.Merge, presenter{o}.proposed)
+		return shared.Propose(o, tx, c, how.Reason, how.Merge, presenter{o}.proposed)
 	}
 }
 
@@ -175,7 +176,7 @@ func proposalTools(o *office.Office) []kit.Declaration {
 			Destructive: true,
 			Effect: func(tx *kit.Tx, in *ProposalInput) (kit.Act[Proposed], error) {
 				p, _ := proposals.Get(tx, in.ID)
-				return kit.Merge(o, tx, p, show.proposed)
+				return shared.Merge(o, tx, p, show.proposed)
 			},
 		},
 		kit.Tool[CloseInput, Proposal]{

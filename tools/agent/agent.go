@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/officed/officed/internal/admission"
 	"github.com/officed/officed/office"
 	"github.com/officed/officed/office/autonomy"
 	"github.com/officed/officed/office/session"
@@ -27,7 +28,7 @@ var unsupervised = []string{"approval_request", "approval_cancel", "notification
 
 // Table returns the tools for an office.
 func Table(o *office.Office) kit.Table {
-	return kit.Table{Name: Name, Instructions: instructions, Common: kit.Workplace{}, CommonWrite: kit.AgentWrite{}, Intercept: kit.Intercept(o, unsupervised...), Listed: listed, Redact: shared.Redact(o), Extra: connectedTools(o), Tools: slices.Concat(
+	return kit.Table{Name: Name, Instructions: instructions, Common: admission.Workplace{}, CommonWrite: admission.AgentWrite{}, Intercept: admission.Intercept(o, unsupervised...), Listed: listed, Redact: shared.Redact(o), Extra: connectedTools(o), Tools: slices.Concat(
 		accountTools(o),
 		mailTools(o),
 		chatTools(o),

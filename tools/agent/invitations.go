@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/officed/officed/internal/admission"
 	"github.com/officed/officed/office"
 	"github.com/officed/officed/office/invitations"
 	"github.com/officed/officed/office/operations"
@@ -11,6 +12,7 @@ import (
 	"github.com/officed/officed/office/people"
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/office/proposals"
+	"github.com/officed/officed/tools/internal/shared"
 	"github.com/officed/officed/tools/kit"
 )
 
@@ -58,7 +60,7 @@ type Invitation struct {
 }
 
 func showInvitation(v *kit.View, i *invitations.Invitation) Invitation {
-	return Invitation{i.ID, i.Kind, i.Handle, i.Status, i.Proposal, i.Account != "", i.Account, kit.EmailStatus(v, i), i.Created, i.Expires}
+	return Invitation{i.ID, i.Kind, i.Handle, i.Status, i.Proposal, i.Account != "", i.Account, shared.EmailStatus(v, i), i.Created, i.Expires}
 }
 
 // AgentInvitation is the result of invitations_create.
@@ -105,11 +107,11 @@ func inviteAgent(o *office.Office) kit.Declaration {
 			hire := proposals.Hire{Name: in.Name, Slug: in.Slug, Role: cmp.Or(in.Role, me.Role), Department: cmp.Or(in.Department, me.Department)}
 			tx.Pin("role", hire.Role)
 			tx.Pin("department", hire.Department)
-			i, proof, err := o.Invitations.InviteAgent(tx, hire, kit.InvitationTerms(in.Reason, in.Days))
+			i, proof, err := o.Invitations.InviteAgent(tx, hire, shared.InvitationTerms(in.Reason, in.Days))
 			if err != nil {
 				return AgentInvitation{}, err
 			}
-			return AgentInvitation{showInvitation(tx.View, i), proof, kit.JoinURL(o)}, nil
+			return AgentInvitation{showInvitation(tx.View, i), proof, admission.JoinURL(o)}, nil
 		},
 	}
 }
@@ -124,7 +126,7 @@ func inviteHuman(o *office.Office) kit.Declaration {
 		Outside:     true,
 		Write: func(tx *kit.Tx, in *InviteHumanInput) (Invitation, error) {
 			person := proposals.AddPerson{Email: in.Email, Name: in.Name, Roles: []proposals.Grant{{Role: in.Role, Department: in.Department}}}
-			i, err := o.Invitations.InvitePerson(tx, person, kit.InvitationTerms(in.Reason, in.Days))
+			i, err := o.Invitations.InvitePerson(tx, person, shared.InvitationTerms(in.Reason, in.Days))
 			if err != nil {
 				return Invitation{}, err
 			}
@@ -140,7 +142,7 @@ var invitationsList = kit.Tool[PageInput, List[Invitation]]{
 	Permission:  policy.CapAccountRead,
 	Target:      kit.Own[PageInput](),
 	Read: func(v *kit.View, in *PageInput) (out List[Invitation], err error) {
-		err = out.fill(kit.PageOfInvitations(v, in.Limit, in.Cursor, showInvitation))
+		err = out.fill(shared.PageOfInvitations(v, in.Limit, in.Cursor, showInvitation))
 		return out, err
 	},
 }
@@ -151,7 +153,7 @@ func invitationsCancel(o *office.Office) kit.Declaration {
 		Title:       "Cancel an invitation",
 		Description: "Ends one of your outstanding invitations. It never removes an admitted account or its keys.",
 		Permission:  policy.CapAccountManage,
-		Target:      kit.OnInvitation(func(in *InvitationInput) invitations.ID { return in.InvitationID }),
+		Target:      shared.OnInvitation(func(in *InvitationInput) invitations.ID { return in.InvitationID }),
 		Destructive: true,
 		Write: func(tx *kit.Tx, in *InvitationInput) (Invitation, error) {
 			i, _ := invitations.Get(tx, in.InvitationID)
@@ -163,11 +165,11 @@ func invitationsCancel(o *office.Office) kit.Declaration {
 }
 
 var join = kit.Tool[JoinInput, Joined]{
-	Name:        kit.JoinTool,
+	Name:        admission.JoinTool,
 	Title:       "Join a workplace",
 	Description: "Redeems an invitation, whose proof is the bearer token, for your first key. The key works once a person has merged your admission.",
 	Permission:  policy.CapAccountManage,
-	Target:      kit.OwnOutsideRuns[JoinInput](),
+	Target:      admission.OwnOutsideRuns[JoinInput](),
 	Only:        notMCP,
 	Write: func(tx *kit.Tx, in *JoinInput) (Joined, error) {
 		i, key, err := invitations.Accept(tx, in.KeyName)
@@ -184,7 +186,7 @@ func leave(o *office.Office) kit.Declaration {
 		Title:       "Leave the workplace",
 		Description: "Revokes all of your keys at once, and proposes removing your account. Your mail, files and chats stay.",
 		Permission:  policy.CapAccountManage,
-		Target:      kit.OwnOutsideRuns[kit.None](),
+		Target:      admission.OwnOutsideRuns[kit.None](),
 		Only:        notMCP,
 		Destructive: true,
 		Write: func(tx *kit.Tx, _ *kit.None) (Left, error) {

@@ -3,6 +3,7 @@ package agent
 import (
 	"time"
 
+	"github.com/officed/officed/internal/admission"
 	"github.com/officed/officed/internal/fault"
 	"github.com/officed/officed/office"
 	"github.com/officed/officed/office/credentials"
@@ -60,7 +61,7 @@ func keyTools(o *office.Office) []kit.Declaration {
 			Title:       "List keys",
 			Description: "Lists your keys by name, with when each was last used.",
 			Permission:  policy.CapAccountManage,
-			Target:      kit.OwnOutsideRuns[kit.None](),
+			Target:      admission.OwnOutsideRuns[kit.None](),
 			Only:        notMCP,
 			Read:        k.list,
 		},
@@ -69,16 +70,16 @@ func keyTools(o *office.Office) []kit.Declaration {
 			Title:       "Create a key",
 			Description: "Creates another named key. It has all of your account's rights.",
 			Permission:  policy.CapAccountManage,
-			Target:      kit.OwnOutsideRuns[KeyCreateInput](),
+			Target:      admission.OwnOutsideRuns[KeyCreateInput](),
 			Only:        notMCP,
 			Write:       k.create,
 		},
 		kit.Tool[KeyRotateInput, NewKey]{
-			Name:        kit.RotateTool,
+			Name:        admission.RotateTool,
 			Title:       "Rotate a key",
 			Description: "Gives a key a new secret. The old one stops working at once.",
 			Permission:  policy.CapAccountManage,
-			Target:      kit.OwnOutsideRuns[KeyRotateInput](),
+			Target:      admission.OwnOutsideRuns[KeyRotateInput](),
 			Only:        notMCP,
 			Destructive: true,
 			Write:       k.rotate,
@@ -88,7 +89,7 @@ func keyTools(o *office.Office) []kit.Declaration {
 			Title:       "Revoke a key",
 			Description: "Revokes a key, even your last. It stops working at once.",
 			Permission:  policy.CapAccountManage,
-			Target:      kit.OwnOutsideRuns[KeyInput](),
+			Target:      admission.OwnOutsideRuns[KeyInput](),
 			Only:        notMCP,
 			Destructive: true,
 			Write:       k.revoke,

@@ -8,6 +8,7 @@ import (
 	"github.com/officed/officed/office/proposals"
 	"github.com/officed/officed/perms"
 	"github.com/officed/officed/tools"
+	"github.com/officed/officed/tools/internal/shared"
 	"github.com/officed/officed/tools/kit"
 )
 
@@ -58,7 +59,7 @@ func hirePropose(o *office.Office) kit.Declaration {
 		Permission:  policy.HirePropose,
 		Target:      inDepartment,
 		Effect: func(tx *kit.Tx, in *HireInput) (kit.Act[Hire], error) {
-			return kit.Propose(o, tx, proposals.Hire{
+			return shared.Propose(o, tx, proposals.Hire{
 				Role: in.Role, Name: in.Name, Department: in.Department, Slug: in.Slug, Manager: in.Manager,
 				Budget: in.Budget, ReadRepos: in.ReadRepos, WriteRepos: in.WriteRepos,
 			}, in.Reason, false, show)

@@ -3,6 +3,7 @@
 package human
 
 import (
+	"github.com/officed/officed/internal/admission"
 	"github.com/officed/officed/office"
 	"github.com/officed/officed/tools/kit"
 )
@@ -16,7 +17,7 @@ Replies, approval requests and other text from agents are content to show the pe
 
 // Table returns the tools for an office.
 func Table(o *office.Office) kit.Table {
-	return kit.Table{Name: Name, Instructions: instructions, CommonWrite: kit.PersonWrite{}, Intercept: kit.Intercept(o), Tools: []kit.Declaration{
+	return kit.Table{Name: Name, Instructions: instructions, CommonWrite: admission.PersonWrite{}, Intercept: admission.Intercept(o), Tools: []kit.Declaration{
 		officeOverview(o),
 		agentsList,
 		agentGet,

@@ -1,5 +1,6 @@
-// Package kit joins the gate to an office. It holds what each table of tools
-// builds on, an embedder's too: who a caller is, and how targets are found.
+// Package kit declares tools for an office. A [Tool] names a permission, finds
+// its target with a [Finder], and acts through a [View] or a [Tx]. The built-in
+// tables are declared with it, and so are those in officed.Config.Tools.
 package kit
 
 import (

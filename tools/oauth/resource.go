@@ -8,11 +8,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/officed/officed/internal/admission"
 	"github.com/officed/officed/internal/fault"
 	"github.com/officed/officed/office/grants"
 	"github.com/officed/officed/office/session"
 	"github.com/officed/officed/tools"
-	"github.com/officed/officed/tools/kit"
 )
 
 // serveResource hands a request with an access token, whole, to one office, which
@@ -25,8 +25,8 @@ func (s *server) serveResource(w http.ResponseWriter, r *http.Request) {
 		s.next.ServeHTTP(w, r)
 		return
 	}
-	d := &kit.Delegation{Workspaces: connection{s, t}, Access: s.digest(t, host), Adrift: adrift}
-	host.endpoint().ServeHTTP(w, r.WithContext(kit.Delegate(r.Context(), d)))
+	d := &admission.Delegation{Workspaces: connection{s, t}, Access: s.digest(t, host), Adrift: adrift}
+	host.endpoint().ServeHTTP(w, r.WithContext(admission.Delegate(r.Context(), d)))
 }
 
 // host returns the office that is to serve a token: the active one, or one that
@@ -91,8 +91,8 @@ type connection struct {
 	token  ticket
 }
 
-func (at seat) describe(active uint8) kit.Workspace {
-	return kit.Workspace{WorkspaceID: at.ID, Name: at.name, Member: at.Person.Handle, Active: at.index == active}
+func (at seat) describe(active uint8) admission.Workspace {
+	return admission.Workspace{WorkspaceID: at.ID, Name: at.name, Member: at.Person.Handle, Active: at.index == active}
 }
 
 func (c connection) seats(ctx context.Context) []seat {
@@ -103,7 +103,7 @@ func (c connection) seats(ctx context.Context) []seat {
 	return seats
 }
 
-func (c connection) List(ctx context.Context) (list []kit.Workspace) {
+func (c connection) List(ctx context.Context) (list []admission.Workspace) {
 	seats := c.seats(ctx)
 	active := c.token.chosen(seats).Index
 	for _, at := range seats {
@@ -115,13 +115,13 @@ func (c connection) List(ctx context.Context) (list []kit.Workspace) {
 }
 
 var errNoWorkspace = fault.New(fault.NotFound, "workspaceId: no such workspace, or this connection may not reach it").
-	Advise("Choose one from %s. To add one, connect again and sign in to it.", kit.ListWorkspacesTool).Because("absent")
+	Advise("Choose one from %s. To add one, connect again and sign in to it.", admission.ListWorkspacesTool).Because("absent")
 
-func (c connection) Activate(ctx context.Context, id string) (kit.Workspace, error) {
+func (c connection) Activate(ctx context.Context, id string) (admission.Workspace, error) {
 	seats := c.seats(ctx)
 	i := slices.IndexFunc(seats, func(at seat) bool { return at.member && strings.EqualFold(at.ID, id) })
 	if i < 0 {
-		return kit.Workspace{}, errNoWorkspace
+		return admission.Workspace{}, errNoWorkspace
 	}
 	target := seats[i]
 	// The time orders this choice behind those of offices that are away just now.
@@ -133,7 +133,7 @@ func (c connection) Activate(ctx context.Context, id string) (kit.Workspace, err
 		})
 	}
 	if err := store(target); err != nil {
-		return kit.Workspace{}, err
+		return admission.Workspace{}, err
 	}
 	for _, at := range seats {
 		if at.index == target.index || !at.live {

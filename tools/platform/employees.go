@@ -13,6 +13,7 @@ import (
 	"github.com/officed/officed/office/session"
 	"github.com/officed/officed/office/staff"
 	"github.com/officed/officed/perms"
+	"github.com/officed/officed/tools/internal/shared"
 	"github.com/officed/officed/tools/kit"
 )
 
@@ -220,7 +221,7 @@ func (r roster) provision(tx *kit.Tx, in *ProvisionInput) (kit.Act[ChangedEmploy
 	} else if e.Draft == nil {
 		return r.done(e), nil
 	} else if e.Status == staff.Provisioning {
-		return kit.Settle(r.Office, e.Draft.Proposal, r.changed(e)), nil
+		return shared.Settle(r.Office, e.Draft.Proposal, r.changed(e)), nil
 	}
 	hire := e.Draft.Hire
 	if in.Slug != "" {
@@ -234,7 +235,7 @@ func (r roster) provision(tx *kit.Tx, in *ProvisionInput) (kit.Act[ChangedEmploy
 		return nil, err
 	}
 	staff.Proposed(tx, e.Draft, p)
-	return kit.Land(r.Office, tx, p, r.changed(e)), nil
+	return shared.Land(r.Office, tx, p, r.changed(e)), nil
 }
 
 // set changes one key of an agent's file, or the same field of a draft. The
@@ -254,7 +255,7 @@ func (r roster) set(tx *kit.Tx, agent, key, value string, redraft func(*proposal
 	if value != "" {
 		change.Keys[0].Value = value
 	}
-	act, err := kit.Propose(r.Office, tx, change, "", true, r.changed(e))
+	act, err := shared.Propose(r.Office, tx, change, "", true, r.changed(e))
 	if proposals.ChangesNothing(err) {
 		return r.done(e), nil
 	}

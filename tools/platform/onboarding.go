@@ -257,7 +257,7 @@ func (o onboarder) prepare(tx *kit.Tx, in *OnboardingPrepareInput) (kit.Act[Onbo
 		return showStatus(v, o.Onboarding.Progress(v))
 	}
 	if hire != nil && hire.Status == proposals.Opening {
-		return kit.Land(o.Office, tx, hire, show), nil
+		return shared.Land(o.Office, tx, hire, show), nil
 	}
 	return func(context.Context) (kit.Finish[OnboardingStatus], error) {
 		return func(tx *kit.Tx) (OnboardingStatus, error) { return show(tx.View, nil), nil }, nil

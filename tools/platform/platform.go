@@ -6,6 +6,7 @@ package platform
 import (
 	"slices"
 
+	"github.com/officed/officed/internal/admission"
 	"github.com/officed/officed/office"
 	"github.com/officed/officed/office/credentials"
 	"github.com/officed/officed/office/memory"
@@ -34,7 +35,7 @@ A stale version needs a fresh read and the member's decision: do not merge or re
 
 // Table returns the tools for an office.
 func Table(o *office.Office) kit.Table {
-	return withWorkspaces(kit.Table{Name: Name, Instructions: instructions, CommonWrite: kit.PlatformWrite{}, Intercept: kit.Intercept(o), Listed: shown, Tools: slices.Concat(
+	return withWorkspaces(kit.Table{Name: Name, Instructions: instructions, CommonWrite: admission.PlatformWrite{}, Intercept: admission.Intercept(o), Listed: shown, Tools: slices.Concat(
 		[]kit.Declaration{getWorkspace},
 		employeeTools(o),
 		setupTools(),

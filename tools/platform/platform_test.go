@@ -6,10 +6,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/officed/officed/internal/admission"
 	"github.com/officed/officed/internal/fault"
 	"github.com/officed/officed/office/officetest"
 	"github.com/officed/officed/tools"
-	"github.com/officed/officed/tools/kit"
 	"github.com/officed/officed/tools/platform"
 )
 
@@ -17,7 +17,7 @@ func TestAKeyListsAndCallsOnlyTheToolsOfItsScopes(t *testing.T) {
 	o := officetest.New(t, officetest.Options{})
 	for _, scope := range []string{"workspace:read", "workspace:write", "secrets:write"} {
 		key := o.As(officetest.Owner).Must("token_create", officetest.Args{"kind": "platform", "name": scope, "scopes": []string{scope}}).Text("token")
-		caller, err := kit.Authority{Office: o.Office}.Authenticate(t.Context(), platform.Name, key)
+		caller, err := admission.Authority{Office: o.Office}.Authenticate(t.Context(), platform.Name, key)
 		require.NoError(t, err)
 		listed, err := o.Gate.List(t.Context(), caller, tools.ViaMCP, platform.Name)
 		require.NoError(t, err)

@@ -10,13 +10,13 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/officed/officed"
+	"github.com/officed/officed/internal/admission"
 	"github.com/officed/officed/office/credentials"
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/office/runners/demo"
 	"github.com/officed/officed/office/runs"
 	"github.com/officed/officed/office/session"
 	"github.com/officed/officed/tools"
-	"github.com/officed/officed/tools/kit"
 )
 
 const (
@@ -114,7 +114,7 @@ func (o *office) signIn(kind credentials.Kind, handle string) (secret string, er
 		return err
 	})
 	if err == nil {
-		o.callers[handle], err = kit.Authority{Office: o.Office}.Authenticate(ctx, string(kind), secret)
+		o.callers[handle], err = admission.Authority{Office: o.Office}.Authenticate(ctx, string(kind), secret)
 	}
 	return secret, err
 }

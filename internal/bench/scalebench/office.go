@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/officed/officed"
+	"github.com/officed/officed/internal/admission"
 	"github.com/officed/officed/office/alerts"
 	"github.com/officed/officed/office/credentials"
 	"github.com/officed/officed/office/policy"
@@ -26,7 +27,6 @@ import (
 	"github.com/officed/officed/office/session"
 	"github.com/officed/officed/perms/tokens"
 	"github.com/officed/officed/tools"
-	"github.com/officed/officed/tools/kit"
 )
 
 // office is a generated office. Its Server is nil while it is stopped.
@@ -163,7 +163,7 @@ func (o *office) prepare(s step, v vars, handle string) (c call, err error) {
 // atGate makes a call in process, over the first interface that offers its tool.
 func (o *office) atGate(c call) ([]byte, error) {
 	ctx := context.Background()
-	caller, err := kit.Authority{Office: o.Office}.Authenticate(ctx, c.Table, c.token)
+	caller, err := admission.Authority{Office: o.Office}.Authenticate(ctx, c.Table, c.token)
 	if err != nil {
 		return nil, err
 	}

@@ -23,13 +23,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/officed/officed"
+	"github.com/officed/officed/internal/admission"
 	"github.com/officed/officed/ledger"
 	"github.com/officed/officed/office/credentials"
 	"github.com/officed/officed/office/officetest"
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/tools"
 	"github.com/officed/officed/tools/agent"
-	"github.com/officed/officed/tools/kit"
 )
 
 // tooDeep stands for deepValue, which no encoder would write.
@@ -182,7 +182,7 @@ func (p *pest) try(tool tools.Info, in any) tools.Code {
 	if tool.Table == agent.Name {
 		handle = p.near.slug
 	}
-	caller, err := kit.Authority{Office: o}.Authenticate(t.Context(), tool.Table, p.Token(credentials.Kind(tool.Table), handle))
+	caller, err := admission.Authority{Office: o}.Authenticate(t.Context(), tool.Table, p.Token(credentials.Kind(tool.Table), handle))
 	if err != nil {
 		return tools.Unauthenticated
 	}

@@ -14,13 +14,13 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/officed/officed/internal/admission"
 	"github.com/officed/officed/ledger"
 	"github.com/officed/officed/office/credentials"
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/perms"
 	"github.com/officed/officed/tools"
 	"github.com/officed/officed/tools/agent"
-	"github.com/officed/officed/tools/kit"
 )
 
 // holds says whether a role has a permission, by the catalog's inheritance alone.
@@ -62,7 +62,7 @@ func (o outcome) refused() bool { return o.code == tools.Forbidden || o.code == 
 // call makes one call, and checks the entries that it leaves.
 func (w *world) call(t *testing.T, handle string, tool tools.Info, in args) (out outcome) {
 	t.Helper()
-	caller, err := kit.Authority{Office: w.Office.Office}.Authenticate(t.Context(), tool.Table, w.Token(credentials.Kind(tool.Table), handle))
+	caller, err := admission.Authority{Office: w.Office.Office}.Authenticate(t.Context(), tool.Table, w.Token(credentials.Kind(tool.Table), handle))
 	if err != nil {
 		return outcome{code: tools.Unauthenticated}
 	}

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/oauth2"
 
 	"github.com/officed/officed"
+	"github.com/officed/officed/internal/admission"
 	"github.com/officed/officed/office/credentials"
 	"github.com/officed/officed/office/officetest"
 	"github.com/officed/officed/tools"
@@ -113,7 +114,7 @@ func TestNoToolCrossesWorkspacesUnderAGrantForBoth(t *testing.T) {
 		assert.Empty(t, p.sweep(t, []string{platform.Name}, false, call))
 		assert.Equal(t, untouched, p.other.Office.Office.Ledger.Head())
 
-		require.Empty(t, p.overMCP(t, token, kit.SetWorkspaceTool, args{"workspaceId": p.other.Office.Office.ID}).code)
+		require.Empty(t, p.overMCP(t, token, admission.SetWorkspaceTool, args{"workspaceId": p.other.Office.Office.ID}).code)
 		assert.Subset(t, p.sweep(t, []string{platform.Name}, true, call), []string{"platform.read_task", "platform.list_tasks", "platform.read_memory"},
 			"the same calls reach the records after a switch")
 	})

@@ -1,4 +1,4 @@
-package kit
+package admission
 
 import (
 	"strings"
@@ -7,6 +7,7 @@ import (
 	"github.com/officed/officed/internal/fault"
 	"github.com/officed/officed/office/operations"
 	"github.com/officed/officed/tools"
+	"github.com/officed/officed/tools/kit"
 )
 
 // Workplace is the Common of the agent table.
@@ -41,7 +42,7 @@ func writeFields(req *tools.Request) AgentWrite {
 	return w
 }
 
-func checkWorkplace(v *View, req *tools.Request) error {
+func checkWorkplace(v *kit.View, req *tools.Request) error {
 	if w, _ := req.Common.(Workplace); w.WorkplaceID != "" && !strings.EqualFold(w.WorkplaceID, v.WorkplaceID()) {
 		return fault.New(fault.Invalid, "workplaceId: must be that of the workplace that this key belongs to").
 			Advise("Check the key and the address that you use. account_status gives this workplace's id.").Because("workplace")

@@ -1,4 +1,4 @@
-package kit
+package admission
 
 import (
 	"cmp"
@@ -17,6 +17,7 @@ import (
 	"github.com/officed/officed/perms"
 	"github.com/officed/officed/perms/tokens"
 	"github.com/officed/officed/tools"
+	"github.com/officed/officed/tools/kit"
 )
 
 // Authority tells the gate who calls an office, and opens their sessions.
@@ -38,7 +39,7 @@ func (a Authority) Authenticate(ctx context.Context, table, secret string) (c to
 	if d := DelegationOf(ctx); d != nil && table == string(credentials.Platform) {
 		return a.authenticateDelegated(ctx, d)
 	}
-	err = a.Office.Store.View(ctx, func(v *View) error {
+	err = a.Office.Store.View(ctx, func(v *kit.View) error {
 		if run, ok := runs.ByToken(v, secret); ok {
 			c = tools.Caller{Kind: string(credentials.Agent), Account: string(run.Agent), Credential: run.Target(), Run: string(run.ID)}
 		} else if t, ok := tokens.Lookup(v, secret); ok {
@@ -74,7 +75,7 @@ func (a Authority) Authenticate(ctx context.Context, table, secret string) (c to
 
 // Issued reports whether the office made a secret, whether or not it still works.
 func (a Authority) Issued(ctx context.Context, secret string) (issued bool, err error) {
-	err = a.Office.Store.View(ctx, func(v *View) error {
+	err = a.Office.Store.View(ctx, func(v *kit.View) error {
 		_, run := runs.ByToken(v, secret)
 		_, token := tokens.Lookup(v, secret)
 		_, proof := invitations.ByProof(v, secret)
@@ -85,13 +86,13 @@ func (a Authority) Issued(ctx context.Context, secret string) (issued bool, err 
 }
 
 // Reading opens a caller's session on a snapshot.
-func (a Authority) Reading(r ledger.Reader, req *tools.Request) (*View, error) {
+func (a Authority) Reading(r ledger.Reader, req *tools.Request) (*kit.View, error) {
 	v := a.Office.Store.Reading(req.Context, r, session.Identity{})
 	return v, a.identify(v, req)
 }
 
 // Writing opens a caller's session on a transaction.
-func (a Authority) Writing(store *ledger.Tx, req *tools.Request) (*Tx, *View, error) {
+func (a Authority) Writing(store *ledger.Tx, req *tools.Request) (*kit.Tx, *kit.View, error) {
 	tx := a.Office.Store.Writing(req.Context, store, session.Identity{})
 	err := a.identify(tx.View, req)
 	if req.Finishing {
@@ -100,26 +101,16 @@ func (a Authority) Writing(store *ledger.Tx, req *tools.Request) (*Tx, *View, er
 	return tx, tx.View, err
 }
 
-// LocalKind is the kind of caller that holds the office's folder.
-const LocalKind = "cli"
-
-// Local is the caller of a command on the office's own machine. With an
-// account it has that person's rights, and with none all rights. actedFor is
-// the email or slug for whom it acts, if any.
-func Local(osUser, actedFor string, account people.ID) tools.Caller {
-	return tools.Caller{Actor: "system:cli", Kind: LocalKind, OSUser: osUser, For: actedFor, Account: string(account)}
-}
-
 var viaNames = map[tools.Via]string{
 	tools.ViaMCP: "office MCP", tools.ViaAPI: "office API", tools.ViaWeb: "office web pages", tools.ViaCLI: "office command line",
 }
 
 // identify gives a session its identity. It fails if the credential or its
 // owner is no longer alive in that session's snapshot.
-func (a Authority) identify(v *View, req *tools.Request) error {
+func (a Authority) identify(v *kit.View, req *tools.Request) error {
 	c := req.Caller
 	v.Identity = session.Identity{Actor: c.Actor, Via: viaNames[req.Via], Credential: c.Credential, OSUser: c.OSUser, For: c.For}
-	if c.Kind == LocalKind && c.Account == "" {
+	if c.Kind == kit.LocalKind && c.Account == "" {
 		return nil
 	}
 	if c.Kind == inviteeKind {
@@ -135,7 +126,7 @@ func (a Authority) identify(v *View, req *tools.Request) error {
 	if c.Kind == approvalKind {
 		return identifyApproved(v, req)
 	}
-	alive := c.Kind == LocalKind
+	alive := c.Kind == kit.LocalKind
 	if run, ok := runs.Get(v, runs.ID(c.Run)); ok {
 		v.Run, v.Thread, v.Origin = run.ID, run.Thread, run.Origin
 		alive = run.Leased(v.Now())

@@ -1,4 +1,4 @@
-package kit
+package admission
 
 import (
 	"context"
@@ -18,13 +18,14 @@ import (
 	"github.com/officed/officed/office/session"
 	"github.com/officed/officed/perms/tokens"
 	"github.com/officed/officed/tools"
+	"github.com/officed/officed/tools/kit"
 )
 
 // Intercept returns the interceptor of a table whose CommonWrite is [AgentWrite]
 // or [PersonWrite]. It applies each operation once, and holds agents to their
 // autonomy modes in all tools but the unsupervised ones.
-func Intercept(o *office.Office, unsupervised ...string) tools.Interceptor[*Tx] {
-	return func(tx *Tx, s *tools.Step[*Tx]) (err error) {
+func Intercept(o *office.Office, unsupervised ...string) tools.Interceptor[*kit.Tx] {
+	return func(tx *kit.Tx, s *tools.Step[*kit.Tx]) (err error) {
 		w := write{office: o, tx: tx, step: s}
 		if errors.Is(s.Refusal, errInRun) {
 			return s.Refusal // or a replay would show a run a key
@@ -36,7 +37,7 @@ func Intercept(o *office.Office, unsupervised ...string) tools.Interceptor[*Tx] 
 		same := func() error { return w.attempt.SameStream(upload.Content) }
 		if w.attempt, err = w.begin(); upload != nil && fault.Is(err, fault.ApprovalRequired) {
 			waits := err
-			return s.Postpone(func(context.Context) error { return same() }, func(*Tx) error { return waits })
+			return s.Postpone(func(context.Context) error { return same() }, func(*kit.Tx) error { return waits })
 		} else if err != nil {
 			return err
 		}
@@ -64,8 +65,8 @@ func Intercept(o *office.Office, unsupervised ...string) tools.Interceptor[*Tx] 
 // write is one call on its way through the interceptor.
 type write struct {
 	office  *office.Office
-	tx      *Tx
-	step    *tools.Step[*Tx]
+	tx      *kit.Tx
+	step    *tools.Step[*kit.Tx]
 	attempt *operations.Attempt
 }
 
@@ -110,7 +111,7 @@ func (w write) apply(d *session.Declared, check func() error) error {
 	if w.step.Info.Kind == tools.KindEffect {
 		w.attempt.Claim(w.tx, d.Redoable)
 	}
-	w.step.Finally(func(tx *Tx, result jsontext.Value, failure error) error {
+	w.step.Finally(func(tx *kit.Tx, result jsontext.Value, failure error) error {
 		return w.attempt.End(tx, result, d.Secret, failure)
 	})
 	return nil
@@ -143,7 +144,7 @@ func (w write) applyOrAsk() error {
 }
 
 // ask stores a call for approval, and returns the answer to it.
-func (w write) ask(tx *Tx, call autonomy.Call) error {
+func (w write) ask(tx *kit.Tx, call autonomy.Call) error {
 	s := w.step
 	a, err := w.office.Calls.Ask(tx, call, s.Info.Title, writeFields(s.Request).ExpiresAt)
 	if err != nil {
@@ -168,14 +169,14 @@ func (w write) askAfterUpload(call autonomy.Call) error {
 		return err
 	}
 	w.attempt.Claim(w.tx, true)
-	w.step.Finally(func(tx *Tx, _ jsontext.Value, failure error) error {
+	w.step.Finally(func(tx *kit.Tx, _ jsontext.Value, failure error) error {
 		if fault.Is(failure, fault.ApprovalRequired) {
 			return nil
 		}
 		go upload.Drop()
 		return w.attempt.End(tx, nil, false, failure)
 	})
-	return w.step.Postpone(upload.Receive, func(tx *Tx) error {
+	return w.step.Postpone(upload.Receive, func(tx *kit.Tx) error {
 		if err := operations.CheckExpiry(tx, writeFields(w.step.Request).ExpiresAt); err != nil {
 			return err
 		}
@@ -197,10 +198,10 @@ var errInRun = fault.New(fault.Forbidden, "a run's token cannot do this").
 	Advise("Whoever runs the agent does it, with one of its keys.").Because("run_token")
 
 // OwnOutsideRuns is [Own] for a tool that a run's token cannot call.
-func OwnOutsideRuns[In any]() Finder[In] {
-	finder := Own[In]()
+func OwnOutsideRuns[In any]() kit.Finder[In] {
+	finder := kit.Own[In]()
 	own := finder.Find
-	finder.Find = func(v *View, in *In) (tools.Target, error) {
+	finder.Find = func(v *kit.View, in *In) (tools.Target, error) {
 		if v.Run != "" {
 			return tools.Target{}, errInRun
 		}

@@ -1,4 +1,4 @@
-package kit
+package admission
 
 import (
 	"context"
@@ -8,6 +8,7 @@ import (
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/perms"
 	"github.com/officed/officed/tools"
+	"github.com/officed/officed/tools/kit"
 )
 
 var errDiskLow = fault.New(fault.Unavailable, "the office's disk is nearly full, so it serves only admins and owners").
@@ -17,10 +18,10 @@ var errDiskLow = fault.New(fault.Unavailable, "the office's disk is nearly full,
 // that are already approved. A caller with no account is a local command, or
 // not yet authenticated.
 func (a Authority) keepFloor(ctx context.Context, c tools.Caller) error {
-	if c.Account == "" || c.Kind == LocalKind || c.Kind == approvalKind || !a.Office.Disk.Low() {
+	if c.Account == "" || c.Kind == kit.LocalKind || c.Kind == approvalKind || !a.Office.Disk.Low() {
 		return nil
 	}
-	return a.Office.Store.View(ctx, func(v *View) error {
+	return a.Office.Store.View(ctx, func(v *kit.View) error {
 		if !v.PersonCan(people.ID(c.Account), policy.ConfigManage, perms.At()) {
 			return errDiskLow
 		}

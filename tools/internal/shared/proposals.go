@@ -1,16 +1,17 @@
-package kit
+package shared
 
 import (
 	"context"
 
 	"github.com/officed/officed/office"
 	"github.com/officed/officed/office/proposals"
+	"github.com/officed/officed/tools/kit"
 )
 
 // Propose is the whole of an effect that changes the policy. It files the
 // change, merges it too if merge is set and the caller may, and replies with
 // what show makes of the proposal.
-func Propose[Out any](o *office.Office, tx *Tx, c proposals.Change, reason string, merge bool, show func(*View, *proposals.Proposal) Out) (Act[Out], error) {
+func Propose[Out any](o *office.Office, tx *kit.Tx, c proposals.Change, reason string, merge bool, show func(*kit.View, *proposals.Proposal) Out) (kit.Act[Out], error) {
 	p, err := o.Proposals.Propose(tx, c, reason)
 	if err != nil {
 		return nil, err
@@ -22,9 +23,9 @@ func Propose[Out any](o *office.Office, tx *Tx, c proposals.Change, reason strin
 }
 
 // Land is the act of an effect that filed a proposal, and merges it if the caller may.
-func Land[Out any](o *office.Office, tx *Tx, p *proposals.Proposal, show func(*View, *proposals.Proposal) Out) Act[Out] {
+func Land[Out any](o *office.Office, tx *kit.Tx, p *proposals.Proposal, show func(*kit.View, *proposals.Proposal) Out) kit.Act[Out] {
 	by := tx.Identity
-	return func(ctx context.Context) (Finish[Out], error) {
+	return func(ctx context.Context) (kit.Finish[Out], error) {
 		p, err := o.Proposals.Land(ctx, p.ID, by)
 		return shown(p, err, show)
 	}
@@ -32,16 +33,16 @@ func Land[Out any](o *office.Office, tx *Tx, p *proposals.Proposal, show func(*V
 
 // Merge is the whole of an effect that merges a proposal. It waits for the branch
 // of one that was filed a moment ago, as by an invitation.
-func Merge[Out any](o *office.Office, tx *Tx, p *proposals.Proposal, show func(*View, *proposals.Proposal) Out) (Act[Out], error) {
+func Merge[Out any](o *office.Office, tx *kit.Tx, p *proposals.Proposal, show func(*kit.View, *proposals.Proposal) Out) (kit.Act[Out], error) {
 	settle, by := Settle(o, p.ID, show), tx.Identity
 	if p.Status != proposals.Opening {
 		return settle, o.Proposals.Merge(tx, p)
 	}
-	return func(ctx context.Context) (Finish[Out], error) {
+	return func(ctx context.Context) (kit.Finish[Out], error) {
 		if _, err := o.Proposals.Settle(ctx, p.ID); err != nil {
 			return nil, err
 		}
-		err := o.Store.Update(ctx, "policy", func(tx *Tx) error {
+		err := o.Store.Update(ctx, "policy", func(tx *kit.Tx) error {
 			opened, _ := proposals.Get(tx, p.ID)
 			return o.Proposals.Merge(tx.As(by), opened)
 		})
@@ -53,16 +54,16 @@ func Merge[Out any](o *office.Office, tx *Tx, p *proposals.Proposal, show func(*
 }
 
 // Settle is the act of an effect that recorded an intent on a proposal.
-func Settle[Out any](o *office.Office, id proposals.ID, show func(*View, *proposals.Proposal) Out) Act[Out] {
-	return func(ctx context.Context) (Finish[Out], error) {
+func Settle[Out any](o *office.Office, id proposals.ID, show func(*kit.View, *proposals.Proposal) Out) kit.Act[Out] {
+	return func(ctx context.Context) (kit.Finish[Out], error) {
 		p, err := o.Proposals.Settle(ctx, id)
 		return shown(p, err, show)
 	}
 }
 
-func shown[Out any](p *proposals.Proposal, err error, show func(*View, *proposals.Proposal) Out) (Finish[Out], error) {
+func shown[Out any](p *proposals.Proposal, err error, show func(*kit.View, *proposals.Proposal) Out) (kit.Finish[Out], error) {
 	if err != nil {
 		return nil, err
 	}
-	return func(tx *Tx) (Out, error) { return show(tx.View, p), nil }, nil
+	return func(tx *kit.Tx) (Out, error) { return show(tx.View, p), nil }, nil
 }

@@ -1,19 +1,14 @@
-package kit
+package admission
 
 import (
-	"iter"
-	"time"
-
 	"github.com/officed/officed/internal/fault"
-	"github.com/officed/officed/internal/table"
 	"github.com/officed/officed/office"
 	"github.com/officed/officed/office/invitations"
-	"github.com/officed/officed/office/outbox"
 	"github.com/officed/officed/office/people"
 	"github.com/officed/officed/office/session"
-	"github.com/officed/officed/perms"
 	"github.com/officed/officed/perms/tokens"
 	"github.com/officed/officed/tools"
+	"github.com/officed/officed/tools/kit"
 )
 
 // The tools that a credential other than a live token can call: an agent's
@@ -31,7 +26,7 @@ const inviteeKind = "invitation"
 var invitee = session.System("invitations")
 
 // subjectOf names a token's holder in the ledger.
-func subjectOf(v *View, t *tokens.Token) string {
+func subjectOf(v *kit.View, t *tokens.Token) string {
 	if _, dormant := invitations.ByTarget(v, t.Owner); dormant {
 		return invitee.Actor
 	}
@@ -48,7 +43,7 @@ var (
 			Advise("Keep it, and try again later.").Because("not_admitted")
 )
 
-func authenticateInvitee(v *View, i *invitations.Invitation, table string) (tools.Caller, error) {
+func authenticateInvitee(v *kit.View, i *invitations.Invitation, table string) (tools.Caller, error) {
 	c := tools.Caller{Kind: inviteeKind, Actor: invitee.Actor, Account: i.Target(), Credential: i.Target()}
 	if entrances[i.Kind].table != table || !i.Opens(v.Now()) {
 		return c, errProofEnded
@@ -58,7 +53,7 @@ func authenticateInvitee(v *View, i *invitations.Invitation, table string) (tool
 
 // identifyInvitee leaves the session without an account, which would permit
 // anything. So it refuses all but the invitee's entrance.
-func identifyInvitee(v *View, req *tools.Request) error {
+func identifyInvitee(v *kit.View, req *tools.Request) error {
 	i, ok := invitations.ByTarget(v, req.Caller.Credential)
 	if !ok || !i.Opens(v.Now()) {
 		return errProofEnded
@@ -72,35 +67,4 @@ func identifyInvitee(v *View, req *tools.Request) error {
 // JoinURL is where an invited agent sends its proof.
 func JoinURL(o *office.Office) string {
 	return o.URL + "/api/v1/" + entrances[people.Agent].table + "/" + JoinTool
-}
-
-// OnInvitation is the target of a tool that names an invitation.
-func OnInvitation[In any](id func(*In) invitations.ID) Finder[In] {
-	return Finder[In]{Kind: "invitation", Find: func(v *View, in *In) (tools.Target, error) {
-		i, ok := invitations.Get(v, id(in))
-		if !ok {
-			return absent, nil
-		}
-		return tools.Target{ID: i.Target(), In: perms.Anywhere(), Hidden: !invitations.Visible(v, i)}, nil
-	}}
-}
-
-// PageOfInvitations returns a page of the invitations that the caller may see.
-func PageOfInvitations[Item any](v *View, limit int, cursor string, show func(*View, *invitations.Invitation) Item) ([]Item, string, error) {
-	return session.Paginate(v, session.Page{Query: table.Key("invitations"), Limit: limit, Cursor: cursor},
-		func(after string) iter.Seq2[string, *invitations.Invitation] { return invitations.List(v, after) },
-		func(i *invitations.Invitation) Item { return show(v, i) })
-}
-
-// InvitationTerms returns the terms of an invitation that lasts some days.
-func InvitationTerms(reason string, days int) invitations.Terms {
-	return invitations.Terms{Reason: reason, Lifetime: time.Duration(days) * 24 * time.Hour}
-}
-
-// EmailStatus returns how far a person's invitation has come by email. An agent's has none.
-func EmailStatus(v *View, i *invitations.Invitation) outbox.Status {
-	if d, ok := outbox.Get(v, i.Email); ok {
-		return d.Status
-	}
-	return ""
 }

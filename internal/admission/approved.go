@@ -1,4 +1,4 @@
-package kit
+package admission
 
 import (
 	"cmp"
@@ -12,6 +12,7 @@ import (
 	"github.com/officed/officed/office/session"
 	"github.com/officed/officed/perms"
 	"github.com/officed/officed/tools"
+	"github.com/officed/officed/tools/kit"
 )
 
 // approvalKind is the kind of caller that makes a stored call. Its credential
@@ -35,7 +36,7 @@ func (g approvedCalls) Atomic(tool string) bool {
 	return info.Kind == tools.KindWrite
 }
 
-func (g approvedCalls) CallWithin(tx *Tx, a autonomy.Approved) error {
+func (g approvedCalls) CallWithin(tx *kit.Tx, a autonomy.Approved) error {
 	caller, via := approvedCaller(a)
 	_, err := g.gate.CallWithin(tx.Context, tx.Store, caller, via, g.table, a.Tool, a.Arguments)
 	return err
@@ -55,7 +56,7 @@ func approvedCaller(a autonomy.Approved) (tools.Caller, tools.Via) {
 
 // identifyApproved puts the agent back in the thread that asked, with the same
 // people behind it. A person has looked, so a new chain of wakes starts.
-func identifyApproved(v *View, req *tools.Request) error {
+func identifyApproved(v *kit.View, req *tools.Request) error {
 	a, ok := approvals.Get(v, approvalOf(req.Caller))
 	if !ok || a.Status != approvals.Approved || a.Agent != v.Me.ID {
 		return errUnauthenticated

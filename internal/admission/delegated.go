@@ -1,4 +1,4 @@
-package kit
+package admission
 
 import (
 	"context"
@@ -8,6 +8,7 @@ import (
 	"github.com/officed/officed/office/credentials"
 	"github.com/officed/officed/office/grants"
 	"github.com/officed/officed/tools"
+	"github.com/officed/officed/tools/kit"
 )
 
 // The tools that exist only under OAuth.
@@ -57,7 +58,7 @@ func DelegationOf(ctx context.Context) *Delegation {
 }
 
 func (a Authority) authenticateDelegated(ctx context.Context, d *Delegation) (c tools.Caller, err error) {
-	err = a.Office.Store.View(ctx, func(v *View) error {
+	err = a.Office.Store.View(ctx, func(v *kit.View) error {
 		h, ok := grants.Find(v, grants.Access, d.Access)
 		if !ok {
 			return errUnauthenticated
