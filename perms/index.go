@@ -61,12 +61,14 @@ func (p *Policy) compile() {
 		list = list[:0]
 		for _, g := range s.Grants {
 			g.Line = 0
-			if _, ok := positions[g]; !ok {
-				positions[g] = uint32(len(x.rules))
+			position, ok := positions[g]
+			if !ok {
+				position = uint32(len(x.rules))
+				positions[g] = position
 				g.Scope.ID = strings.Clone(g.Scope.ID) // to lie near the other rules' scopes
 				x.rules = append(x.rules, rule{p.roles.byName[g.Role].has, g.Scope, g.Until})
 			}
-			list = binary.LittleEndian.AppendUint32(list, positions[g])
+			list = binary.LittleEndian.AppendUint32(list, position)
 		}
 		x.add(s.ID, i, list)
 	}

@@ -161,12 +161,17 @@ func (p *Policy) Within(exists func(Scope) bool) *Policy {
 	if p.empty() {
 		return p
 	}
-	gone := map[Scope]bool{{}: false}
+	gone := map[Scope]bool{}
 	isGone := func(g Grant) bool {
-		if _, asked := gone[g.Scope]; !asked {
-			gone[g.Scope] = !exists(g.Scope)
+		if g.Scope == (Scope{}) {
+			return false
 		}
-		return gone[g.Scope]
+		is, asked := gone[g.Scope]
+		if !asked {
+			is = !exists(g.Scope)
+			gone[g.Scope] = is
+		}
+		return is
 	}
 	if !slices.ContainsFunc(p.subjects, func(s Subject) bool { return slices.ContainsFunc(s.Grants, isGone) }) {
 		return p

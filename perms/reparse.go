@@ -12,10 +12,33 @@ import (
 // from, which was the text before. Where it can, it reads only the subjects
 // around the change.
 func (p *Policy) Reparse(before, data []byte) (*Policy, error) {
+	if half := halfway(before, data); half != nil {
+		if between := p.patched(before, half); between != nil {
+			p, before = between, half
+		}
+	}
 	if next := p.patched(before, data); next != nil {
 		return next, nil
 	}
 	return p.catalog.Parse(p.file, data)
+}
+
+// halfway returns a text that starts as data and ends as before, if they differ
+// in places that lie far apart, or else nil. Going by way of it spares reading
+// what lies between two changes. A poor guess costs only time.
+func halfway(before, data []byte) []byte {
+	const farApart, landmark = 16 << 10, 256
+	head, tail := yamlfile.SharedEnds(before, data)
+	changed := len(before) - head - tail
+	if changed < farApart {
+		return nil
+	}
+	rest := before[head+changed/2:]
+	i := bytes.Index(data[head:], rest[:landmark])
+	if i < 0 {
+		return nil
+	}
+	return slices.Concat(data[:head+i], rest)
 }
 
 // patched parses the file without the runs of subjects that lie before and

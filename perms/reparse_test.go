@@ -60,10 +60,29 @@ func TestReparseAgreesWithParse(t *testing.T) {
 func TestReparseReadsLittleOfALongFile(t *testing.T) {
 	before := "roles: {support: {}}\nhumans:\n" + listOf(1000)
 	p := parse(t, before)
-	for _, text := range []string{strings.Replace(before, "p500@", "other@", 1), before + "  - {email: new@example.com}\n"} {
+	farApart := strings.NewReplacer("p3@", "one@", "p990@", "another@").Replace(before)
+	for _, text := range []string{strings.Replace(before, "p500@", "other@", 1), before + "  - {email: new@example.com}\n", farApart} {
 		assert.Less(t, testing.AllocsPerRun(1, func() {
 			_, err := p.Reparse([]byte(before), []byte(text))
 			require.NoError(t, err)
-		}), 1000.0)
+		}), 2000.0)
 	}
+}
+
+func TestReparseAgreesWithParseOnChangesFarApart(t *testing.T) {
+	before := "humans:\n" + listOf(280) + "roles: {support: {}}\n"
+	p, lines := parse(t, before), slices.Collect(strings.Lines(before))
+	pieces := []string{"", "\n", "\"\n", "    disabled: true\n", "  - {email: new@example.com}\n", "  - {email: p140@example.com}\n"}
+	rapid.Check(t, func(t *rapid.T) {
+		edited := slices.Clone(lines)
+		for _, from := range []int{len(lines) - 50, 0} {
+			at := from + rapid.IntRange(0, 48).Draw(t, "line")
+			edited = slices.Replace(edited, at, at+rapid.IntRange(0, 1).Draw(t, "cut"), rapid.SampledFrom(pieces).Draw(t, "put"))
+		}
+		text := []byte(strings.Join(edited, ""))
+		want, wantErr := catalog.Parse("access.yaml", text)
+		got, err := p.Reparse([]byte(before), text)
+		require.Equal(t, wantErr, err)
+		require.Equal(t, want.Subjects(), got.Subjects())
+	})
 }

@@ -52,3 +52,20 @@ func (s Items) Dashed(lines ...int) bool {
 	}
 	return true
 }
+
+// SharedEnds counts the bytes with which two texts both start, and then those
+// of the rest with which they both end.
+func SharedEnds(a, b []byte) (head, tail int) {
+	most := min(len(a), len(b))
+	for _, step := range [...]int{1024, 1} {
+		for head+step <= most && bytes.Equal(a[head:][:step], b[head:][:step]) {
+			head += step
+		}
+	}
+	for _, step := range [...]int{1024, 1} {
+		for head+tail+step <= most && bytes.Equal(a[len(a)-tail-step:][:step], b[len(b)-tail-step:][:step]) {
+			tail += step
+		}
+	}
+	return head, tail
+}
