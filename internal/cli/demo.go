@@ -103,7 +103,7 @@ func (a *app) playHistory(ctx context.Context) (err error) {
 func (a *app) welcome(ctx context.Context, server *officed.Server) error {
 	var owner string
 	if err := server.Office.Store.View(ctx, func(v *session.View) error {
-		owner = policy.Owners(v.Policy.Access)[0]
+		owner = v.Policy.Owners()[0]
 		return nil
 	}); err != nil {
 		return err

@@ -5,7 +5,6 @@ import (
 
 	"github.com/officed/officed/internal/fault"
 	"github.com/officed/officed/office/people"
-	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/office/session"
 	"github.com/officed/officed/perms"
 )
@@ -34,7 +33,7 @@ func Suspend(tx *session.Tx, person *people.Account) error {
 		return fault.New(fault.Conflict, "%s is already suspended", person.Handle)
 	}
 	people.SetStopped(tx.Store, person, true)
-	if !slices.ContainsFunc(policy.Owners(tx.Policy.Access), func(email string) bool {
+	if !slices.ContainsFunc(tx.Policy.Owners(), func(email string) bool {
 		owner, ok := tx.Account(email)
 		return ok && !owner.Stopped
 	}) {

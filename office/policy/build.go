@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -24,34 +25,45 @@ func (l *layer) problem(key, format string, args ...any) Problem {
 // build returns p with docs in place of its files, and what does not fit together.
 func (p *Policy) build(docs map[string]*doc) (*Policy, []mismatch) {
 	next := *p
-	next.files, next.layers = maps.Clone(p.files), maps.Clone(p.layers)
-	next.templates, next.skills = maps.Clone(p.templates), maps.Clone(p.skills)
-	var slugs []string // of the agents to resolve again
-	everyone := false
+	next.files, next.templates, next.skills = maps.Clone(p.files), maps.Clone(p.templates), maps.Clone(p.skills)
+	var slugs []string         // of the agents to resolve again
+	roles := map[string]bool{} // the templates that change
+	shared, everyone := false, false
 	for file, d := range docs {
 		put(next.files, file, d.data, d.data != nil)
 		switch dir, id := Locate(file); {
 		case file == AccessFile:
-			next.written = d.access
+			next.written, next.people = d.access, d.people
 		case dir == AgentsDir:
+			if len(slugs) == 0 {
+				next.layers = maps.Clone(p.layers)
+			}
 			put(next.layers, id, d.agent, d.agent != nil)
 			slugs = append(slugs, id)
 		case dir == RolesDir:
 			put(next.templates, id, d.template, d.template != nil)
-			everyone = true
+			shared, roles[id] = true, true
 		case dir == SkillsDir:
 			put(next.skills, id, d.skill, d.data != nil)
-			everyone = true
+			// An agent holds only the names of its skills, so only a removal can concern it.
+			shared, everyone = true, everyone || d.data == nil
 		case d.office != nil:
-			next.Office, everyone = *d.office, true
+			next.Office = *d.office
+			shared, everyone = true, everyone || !p.Office.alikeForAgents(d.office)
 		}
 	}
 	b := builder{Policy: &next}
-	if everyone {
+	if shared {
 		b.checkShared()
-		slugs = slices.AppendSeq(slugs, maps.Keys(p.layers))
 	}
-	if everyone || len(slugs) > 0 {
+	if everyone || len(roles) > 0 {
+		for _, a := range p.sorted {
+			if everyone || roles[a.Role] {
+				slugs = append(slugs, a.Slug)
+			}
+		}
+	}
+	if len(slugs) > 0 || !slices.Equal(p.Office.departments, next.Office.departments) {
 		slices.Sort(slugs)
 		b.restaff(slices.Compact(slugs))
 	}
@@ -62,6 +74,16 @@ func (p *Policy) build(docs map[string]*doc) (*Policy, []mismatch) {
 		next.Access = next.written.Within(next.Exists)
 	}
 	return &next, b.mismatches
+}
+
+// alikeForAgents reports whether every agent resolves, and passes its checks,
+// the same under both. It covers all that [builder.resolveChecked] reads of an office.
+func (o *Office) alikeForAgents(other *Office) bool {
+	was, is := builtIn, builtIn
+	o.defaults.apply(&was)
+	other.defaults.apply(&is)
+	return reflect.DeepEqual(was, is) && (o.defaults.lines["runtime"] == 0) == (other.defaults.lines["runtime"] == 0) &&
+		maps.EqualFunc(o.Providers, other.Providers, func(a, b Provider) bool { return a.API == b.API })
 }
 
 func put[V any](m map[string]V, key string, v V, present bool) {

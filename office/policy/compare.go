@@ -80,7 +80,7 @@ func (p *Policy) TouchedPeople(next *Policy) (was, is []perms.Subject) {
 	if p.written == next.written {
 		return nil, nil
 	}
-	return unlike(p.written.Subjects(), next.written.Subjects(), func(a, b perms.Subject) bool {
+	return unlike(p.people, next.people, func(a, b perms.Subject) bool {
 		return a.ID == b.ID && a.Name == b.Name && a.Disabled == b.Disabled && slices.EqualFunc(a.Grants, b.Grants, SameGrant)
 	})
 }

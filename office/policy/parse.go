@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 	"unicode/utf8"
 
@@ -119,6 +120,7 @@ type doc struct {
 	problems Problems
 	office   *Office
 	access   *perms.Policy
+	people   []perms.Subject // those of access
 	template *Template
 	agent    *layer
 	skill    string
@@ -127,11 +129,15 @@ type doc struct {
 func (p *Policy) readAll(files Files) map[string]*doc {
 	names := slices.Collect(maps.Keys(files))
 	docs := make([]doc, len(names))
+	// access.yaml can take as long as thousands of the others, so it goes first.
+	if i := slices.Index(names, AccessFile); i > 0 {
+		names[0], names[i] = names[i], names[0]
+	}
 	var wg sync.WaitGroup
-	workers := min(runtime.GOMAXPROCS(0), len(names))
-	for w := range workers {
+	var taken atomic.Int64
+	for range min(runtime.GOMAXPROCS(0), len(names)) {
 		wg.Go(func() {
-			for i := w; i < len(names); i += workers {
+			for i := taken.Add(1) - 1; i < int64(len(names)); i = taken.Add(1) - 1 {
 				docs[i] = p.read(names[i], files[names[i]])
 			}
 		})
@@ -155,7 +161,7 @@ func (p *Policy) read(file string, data []byte) doc {
 	case !ValidFile(file):
 		err = misnamed(file)
 	case file == AccessFile:
-		d.access, err = p.readAccess(data)
+		d.access, d.people, err = p.readAccess(data)
 	case len(data) > MaxFileSize:
 		err = errors.New("the file is larger than 1 MiB")
 	case file == OfficeFile:
@@ -202,26 +208,22 @@ func misnamed(file string) error {
 	return errors.New("the file's name " + SlugRule)
 }
 
-func (p *Policy) readAccess(data []byte) (access *perms.Policy, err error) {
+func (p *Policy) readAccess(data []byte) (access *perms.Policy, people []perms.Subject, err error) {
 	if p.written == nil {
 		access, err = p.catalog.Parse(AccessFile, data)
 	} else {
 		access, err = p.written.Reparse(p.files[AccessFile], data)
 	}
-	if err != nil {
-		return nil, err
-	}
-	if len(Owners(access)) == 0 {
-		return access, Problems{{File: AccessFile, Line: 1,
+	if people = access.Subjects(); err == nil && len(ownersAmong(people)) == 0 {
+		err = Problems{{File: AccessFile, Line: 1,
 			Message: "one person who is not disabled must have the role owner, with no scope and no end"}}
 	}
-	return access, nil
+	return access, people, err
 }
 
-// Owners returns the people who are enabled, office-wide and lasting owners.
-func Owners(access *perms.Policy) []string {
+func ownersAmong(people []perms.Subject) []string {
 	var owners []string
-	for _, s := range access.Subjects() {
+	for _, s := range people {
 		lasting := func(g perms.Grant) bool { return g.Role == Owner && g.Scope.IsZero() && g.Live(time.Time{}) }
 		if !s.Disabled && slices.ContainsFunc(s.Grants, lasting) {
 			owners = append(owners, s.ID)

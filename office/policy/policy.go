@@ -43,7 +43,8 @@ type Policy struct {
 
 	*vocabulary
 	files     Files
-	written   *perms.Policy // access.yaml with all its grants
+	written   *perms.Policy   // access.yaml with all its grants
+	people    []perms.Subject // those of written, in the file's order
 	templates map[string]*Template
 	skills    map[string]string
 	layers    map[string]*layer // the agents' own files, by slug
@@ -119,6 +120,12 @@ func (p *Policy) Files() Files { return p.files }
 // WrittenAccess is [Policy.Access] together with the grants on agents and
 // departments that do not exist. It is for judging a change, never a call.
 func (p *Policy) WrittenAccess() *perms.Policy { return p.written }
+
+// People returns the subjects of [Policy.WrittenAccess], in the file's order.
+func (p *Policy) People() []perms.Subject { return p.people }
+
+// Owners returns the people who are enabled, office-wide and lasting owners.
+func (p *Policy) Owners() []string { return ownersAmong(p.people) }
 
 // Knows reports whether a name is a person's email or an agent's slug.
 func (p *Policy) Knows(name string) bool {

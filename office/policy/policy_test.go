@@ -280,12 +280,15 @@ func TestCompareShowsATemplatesChangeInItsAgents(t *testing.T) {
 }
 
 func TestAnySeriesOfChangesGivesWhatAFreshParseDoes(t *testing.T) {
-	agentTexts := []string{gone, "?", ada, ada + "manager: a", ada + "manager: b", ada + "model: local/x", "name: X\nrole: cook\ndepartment: sales"}
+	agentTexts := []string{gone, "?", ada, ada + "manager: a", ada + "manager: b", ada + "model: local/x", "name: X\nrole: cook\ndepartment: sales",
+		ada + "skills: [more]", ada + "model: local/x\nruntime: claude-code"}
 	texts := map[string][]string{
 		"agents/a.yaml": agentTexts, "agents/b.yaml": agentTexts, adaFile: agentTexts,
 		roleFile: {gone, "charter: New.", "skills: [care]"}, "roles/cook.yaml": {gone, "charter: Cook.", "model: local/x"},
-		"skills/care.md":  {gone, "New."},
-		policy.OfficeFile: {gone, "name: A", "name: B\nproviders: {local: {api: anthropic, base_url: 'http://127.0.0.1'}}\ndepartments: {sales: }"},
+		"skills/care.md": {gone, "New."}, "skills/more.md": {gone, "More."},
+		policy.OfficeFile: {gone, "name: A", "name: A\ndepartments: {legal: }", "name: A\ndefaults: {limits: {turns: 3}}",
+			"name: B\nproviders: {local: {api: openai-chat, base_url: 'http://127.0.0.1'}}",
+			"name: B\nproviders: {local: {api: anthropic, base_url: 'http://127.0.0.1'}}\ndepartments: {sales: }"},
 		policy.AccessFile: {gone, owner, owner + "  - {email: k@example.com, roles: [{role: lead, agent: a}, {role: lead, department: sales}]}"},
 	}
 	names := slices.Sorted(maps.Keys(texts))
@@ -300,6 +303,7 @@ func TestAnySeriesOfChangesGivesWhatAFreshParseDoes(t *testing.T) {
 			fresh, err := policy.Parse(next.Files(), policy.Options{})
 			require.NoError(t, err)
 			require.Empty(t, policy.Compare(fresh, next, time.Now()))
+			require.Equal(t, fresh.People(), next.People())
 			require.Equal(t, fresh.Departments(), next.Departments())
 			require.Equal(t, fresh.Department("sales"), next.Department("sales"))
 			for file, data := range changes(pairs...) {
@@ -308,6 +312,31 @@ func TestAnySeriesOfChangesGivesWhatAFreshParseDoes(t *testing.T) {
 			p = next
 		}
 	})
+}
+
+func TestASharedFileTouchesOnlyTheAgentsThatRestOnIt(t *testing.T) {
+	const local = "name: Acme\nproviders: {local: {base_url: 'http://127.0.0.1', api: "
+	p := parse(t, policy.OfficeFile, local+"anthropic}}", "roles/cook.yaml", "charter: Cook.", "skills/more.md", "More.",
+		"agents/bo.yaml", "name: Bo\nrole: cook\ndepartment: sales\nskills: [more]\nruntime: claude-code\nmodel: local/x")
+	for _, c := range []struct {
+		file, text string
+		touched    int
+		refused    bool
+	}{
+		{policy.OfficeFile, local + "anthropic}}\nbudget_usd_per_day: 9\ndepartments: {legal: }", 0, false},
+		{policy.OfficeFile, local + "anthropic}}\ndefaults: {autonomy: supervised}", 2, false},
+		{policy.OfficeFile, local + "openai-chat}}", 0, true},
+		{policy.OfficeFile, "name: Acme", 0, true},
+		{"skills/more.md", "Other.", 0, false},
+		{"skills/more.md", gone, 0, true},
+		{"roles/cook.yaml", "charter: Bake.", 1, false},
+		{"roles/cook.yaml", gone, 0, true},
+	} {
+		next, problems := p.With(changes(c.file, c.text))
+		assert.Equal(t, c.refused, len(problems) > 0, "%v: %v", c, problems)
+		touched, _ := p.TouchedAgents(next)
+		assert.Len(t, touched, c.touched, c)
+	}
 }
 
 func FuzzFiles(f *testing.F) {

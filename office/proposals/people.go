@@ -86,15 +86,15 @@ func (e personEdit) keys() (keys []Key) {
 
 // editPeople returns access.yaml after some edits, of which only the last may be a removal.
 func editPeople(p *policy.Policy, edits []personEdit) (data []byte, err error) {
-	data, access := p.Files()[policy.AccessFile], p.WrittenAccess()
-	subjects := access.Subjects()
+	data, subjects := p.Files()[policy.AccessFile], p.People()
 	for n, e := range edits {
-		list := yamledit.List{Key: "humans"}
+		list, placed := yamledit.List{Key: "humans", Lines: make([]int, 0, len(subjects))}, subjects
 		if n > 0 {
 			// Lines may have moved. If the file is invalid halfway, none are known.
-			access, _ = p.WrittenAccess().Reparse(p.Files()[policy.AccessFile], data)
+			access, _ := p.WrittenAccess().Reparse(p.Files()[policy.AccessFile], data)
+			placed = access.Subjects()
 		}
-		for _, s := range access.Subjects() {
+		for _, s := range placed {
 			list.Lines = append(list.Lines, s.Line)
 		}
 		switch i := slices.IndexFunc(subjects, func(s perms.Subject) bool { return s.ID == e.Email }); {
@@ -164,7 +164,7 @@ type Handover struct {
 }
 
 func (h Handover) draft(v *session.View) (draft, error) {
-	if !v.IsHuman() || !slices.Contains(policy.Owners(v.Policy.Access), v.Me.Handle) {
+	if !v.IsHuman() || !slices.Contains(v.Policy.Owners(), v.Me.Handle) {
 		return draft{}, fault.New(fault.Forbidden, "handing over takes the role owner, office-wide and with no end")
 	}
 	access := v.Policy.WrittenAccess()

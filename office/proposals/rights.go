@@ -241,7 +241,7 @@ func (p *plan) keepsAnOwner(v *session.View) error {
 		account, known := people.Find(v, people.Human, email)
 		return !known || !account.Stopped
 	}
-	if p.File == policy.AccessFile && !slices.ContainsFunc(policy.Owners(p.after.Access), active) {
+	if p.File == policy.AccessFile && !slices.ContainsFunc(p.after.Owners(), active) {
 		return fault.New(fault.Conflict, "this would leave only owners who are suspended").Advise("Lift an owner's suspension first.")
 	}
 	return nil

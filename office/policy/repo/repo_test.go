@@ -70,7 +70,7 @@ func TestInitMakesACleanPrivateRepositoryWithTemplates(t *testing.T) {
 	assert.Equal(t, "## main", f.git("status", "--short", "--branch"))
 	p, err := repo.Load(f.dir, policy.Options{})
 	require.NoError(t, err)
-	assert.Equal(t, []string{"sam@example.com"}, policy.Owners(p.Access))
+	assert.Equal(t, []string{"sam@example.com"}, p.Owners())
 	for _, id := range []string{"engineer", "assistant"} {
 		template, ok := p.Template(id)
 		require.True(t, ok)
