@@ -69,11 +69,10 @@ func (d *Desk) Propose(tx *session.Tx, c Change, reason string) (*Proposal, erro
 		p.Expires = tx.Now().Add(HandoverLife)
 	}
 	review := &Review{ID: p.ID, Effects: pl.effects(), Access: pl.access(), People: dr.people}
-	review.setEdit(pl.Edit)
 	if review.Pin, err = pl.pin(dr.people); err != nil {
 		return nil, err
 	}
-	reviews.Put(tx.Store, review)
+	review.put(tx.Store, pl.Edit)
 	save(tx, p, "policy.proposing", "")
 	return p, nil
 }

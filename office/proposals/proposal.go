@@ -16,15 +16,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/aymanbagabas/go-udiff"
-
 	"github.com/officed/officed/internal/fault"
 	"github.com/officed/officed/internal/table"
 	"github.com/officed/officed/ledger"
 	"github.com/officed/officed/office/forge"
 	"github.com/officed/officed/office/people"
 	"github.com/officed/officed/office/policy"
-	"github.com/officed/officed/office/policy/repo"
 	"github.com/officed/officed/office/session"
 	"github.com/officed/officed/perms"
 )
@@ -141,61 +138,8 @@ func (i *intent) identity(r ledger.Reader) session.Identity {
 	return id
 }
 
-// Review is what a proposal asks its reviewer to accept.
-type Review struct {
-	ID ID `json:"id"`
-	// Effects says in plain words what changes for agents, and Access for people.
-	Effects []string `json:"effects,omitempty"`
-	Access  []string `json:"access,omitempty"`
-	// Before and After are the file. Nil is no file.
-	Before *[]byte `json:"before,omitzero"`
-	After  *[]byte `json:"after,omitzero"`
-	// People are the edits that made After, if the file is access.yaml. They are
-	// made again at the merge, so that proposals about different people do not conflict.
-	People []personEdit `json:"people,omitempty"`
-	// Pin is a digest of the change with all that it refers to resolved.
-	Pin string `json:"pin"`
-}
-
-func (r *Review) setEdit(e repo.Edit) {
-	r.Before, r.After = nil, nil
-	if e.Before != nil {
-		r.Before = &e.Before
-	}
-	if e.After != nil {
-		r.After = &e.After
-	}
-}
-
-func (r *Review) edit(file string) repo.Edit {
-	e := repo.Edit{File: file}
-	if r.Before != nil {
-		e.Before = append([]byte{}, *r.Before...)
-	}
-	if r.After != nil {
-		e.After = append([]byte{}, *r.After...)
-	}
-	return e
-}
-
-// Diff returns the change to a file in unified form.
-func (r *Review) Diff(file string) string {
-	side := func(prefix string, data []byte) (label, text string) {
-		if data == nil {
-			return "/dev/null", ""
-		}
-		text, _ = policy.Text(data) // both sides were parsed
-		return prefix + file, text
-	}
-	e := r.edit(file)
-	from, before := side("a/", e.Before)
-	to, after := side("b/", e.After)
-	return udiff.Unified(from, to, before, after)
-}
-
 var (
 	proposals = table.New("proposals", func(p *Proposal) ID { return p.ID })
-	reviews   = table.New("proposal.reviews", func(r *Review) ID { return r.ID })
 	byScope   = proposals.Index("scope", func(p *Proposal) []string {
 		keys := []string{scopeKey(p.Status, perms.Scope{})}
 		// Whoever may see it holds a grant on its first place.
@@ -223,14 +167,6 @@ func whilePending(key func(*Proposal) string) func(*Proposal) []string {
 
 // Get returns a proposal. It checks no permission.
 func Get(r ledger.Reader, id ID) (*Proposal, bool) { return proposals.Get(r, id) }
-
-// ReviewOf returns what a proposal changes.
-func ReviewOf(r ledger.Reader, p *Proposal) *Review {
-	if review, ok := reviews.Get(r, p.ID); ok {
-		return review
-	}
-	return &Review{} // the transaction has failed
-}
 
 // About yields the pending proposals about a slug or an email. It checks no permission.
 func About(r ledger.Reader, subject string) iter.Seq2[string, *Proposal] {

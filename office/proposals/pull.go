@@ -131,7 +131,6 @@ func amend(tx *session.Tx, p *Proposal, merged []byte) {
 	review := ReviewOf(tx, p)
 	e := review.edit(p.File)
 	e.After, review.Effects, review.Access = merged, nil, nil
-	review.setEdit(e)
 	then := *tx.View
 	if before, problems := tx.Policy.With(policy.Files{p.File: e.Before}); len(problems) == 0 {
 		then.Policy = before
@@ -139,6 +138,6 @@ func amend(tx *session.Tx, p *Proposal, merged []byte) {
 			review.Effects, review.Access = pl.effects(), pl.access()
 		}
 	}
-	reviews.Put(tx.Store, review)
+	review.put(tx.Store, e)
 	p.Note = "It was changed on the forge before it was merged. This shows its file as merged; the ledger's policy.loaded lists any other."
 }

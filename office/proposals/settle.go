@@ -289,9 +289,7 @@ func (d *Desk) recheck(ctx context.Context, j *job) error {
 	// The file will be compared with these contents after a crash.
 	j.edit = pl.Edit
 	return d.outcome(ctx, *j, func(tx *session.Tx, p *Proposal) error {
-		review := ReviewOf(tx, p)
-		review.setEdit(pl.Edit)
-		reviews.Put(tx.Store, review)
+		ReviewOf(tx, p).put(tx.Store, pl.Edit)
 		save(tx, p, "policy.rebased", "")
 		return nil
 	})

@@ -1,0 +1,46 @@
+package proposals_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/officed/officed/ledger"
+	"github.com/officed/officed/office/policy"
+)
+
+func TestALongFileIsKeptOnceForTheProposalsThatStartFromIt(t *testing.T) {
+	var crowd []string
+	for i := range 500 {
+		crowd = append(crowd, person(fmt.Sprint("p", i), "viewer"))
+	}
+	o := newOffice(t, crowd...)
+	before := o.read(policy.AccessFile)
+	removal := o.file(owner, "person_remove", args{"email": "p7@example.com"})
+	offer := o.file(owner, "ownership_offer", args{"email": "p499@example.com"})
+	assert.Contains(t, o.As(owner).Must("proposal_get", removal).Text("diff"), "\n "+crowd[6]+"\n-"+crowd[7]+"\n "+crowd[8]+"\n")
+	require.NoError(t, o.Server.Office.Ledger.View(t.Context(), func(r ledger.Reader) error {
+		var kept []string
+		for _, data := range r.Scan("proposal.bases", ledger.Range{}) {
+			kept = append(kept, string(data))
+		}
+		assert.Equal(t, []string{before}, kept)
+		assert.Less(t, len(r.Get("proposal.reviews", removal["id"].(string))), 2000)
+		return nil
+	}))
+
+	o.As(owner).Must("proposal_merge", removal)
+	assert.Equal(t, strings.Replace(before, crowd[7]+"\n", "", 1), o.read(policy.AccessFile))
+	o.As("p499@example.com").Must("ownership_confirm", args{"id": offer["id"], "accept": true})
+	assert.Contains(t, o.read(policy.AccessFile), person("p499", "owner, viewer"))
+	assert.NotContains(t, o.read(policy.AccessFile), crowd[7])
+	assert.NotContains(t, o.As("p499@example.com").Must("proposal_get", offer).Text("diff"), crowd[7])
+
+	for _, text := range []string{strings.Repeat("Go on.\n", 1000), strings.Repeat("Go on.\n", 1001), "Stop"} {
+		o.As(owner).Must("policy_propose", args{"file": "skills/long.md", "text": text, "merge": true})
+		assert.Equal(t, strings.TrimSpace(text), strings.TrimSpace(o.read("skills/long.md")))
+	}
+}
