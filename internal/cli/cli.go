@@ -41,6 +41,8 @@ type app struct {
 	started bool
 	// serving means that the database must be named, where other commands take the last one.
 	serving bool
+	// kept is set during [app.together].
+	kept *keptOffice
 }
 
 // Run runs the command with some arguments, and returns its exit code.

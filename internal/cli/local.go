@@ -63,12 +63,34 @@ func (a *app) open(idle bool) (*officed.Server, error) {
 
 // inOffice opens the office in --dir for one command.
 func (a *app) inOffice(ctx context.Context, cmd control.Command, out io.Writer) error {
-	server, err := a.open(true)
-	if err != nil {
-		return err
+	return a.together(func() error {
+		if a.kept.Server == nil {
+			server, err := a.open(true)
+			if err != nil {
+				return err
+			}
+			a.kept.Server = server
+		}
+		return control.Target{Ledger: a.kept.Office.Ledger, Office: a.kept.Office, Gate: a.kept.Gate, Fresh: true}.Do(ctx, cmd, out)
+	})
+}
+
+// keptOffice has a Server from the first call that finds no daemon.
+type keptOffice struct{ *officed.Server }
+
+// together opens the office at most once for all the calls that fn makes. The
+// folder stays locked meanwhile, so fn must not wait on the terminal or a pipe.
+func (a *app) together(fn func() error) error {
+	if a.kept != nil {
+		return fn()
 	}
-	err = control.Target{Ledger: server.Office.Ledger, Office: server.Office, Gate: server.Gate, Fresh: true}.Do(ctx, cmd, out)
-	return errors.Join(err, server.Close())
+	a.kept = &keptOffice{}
+	err := fn()
+	if a.kept.Server != nil {
+		err = errors.Join(err, a.kept.Close())
+	}
+	a.kept = nil
+	return err
 }
 
 // call calls a tool on the office in --dir. Its table defaults to admin.

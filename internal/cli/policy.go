@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
@@ -45,15 +46,20 @@ func (a *app) explain(ctx context.Context, question []string) error {
 }
 
 func (a *app) listProposals(ctx context.Context, _ []string) error {
-	for cursor := ""; ; {
-		page, err := call[admin.List[admin.Proposal]](ctx, a, control.Call{Tool: "proposals_list"}, args{"cursor": cursor, "limit": 200})
-		for _, p := range page.Items {
-			fmt.Fprintf(a.stdout, "%s  %s\n", p.ID, text.ForTerminal(p.Title))
+	var list strings.Builder
+	err := a.together(func() error {
+		for cursor := ""; ; {
+			page, err := call[admin.List[admin.Proposal]](ctx, a, control.Call{Tool: "proposals_list"}, args{"cursor": cursor, "limit": 200})
+			for _, p := range page.Items {
+				fmt.Fprintf(&list, "%s  %s\n", p.ID, text.ForTerminal(p.Title))
+			}
+			if cursor = page.NextCursor; cursor == "" {
+				return err
+			}
 		}
-		if cursor = page.NextCursor; cursor == "" {
-			return err
-		}
-	}
+	})
+	_, unwritten := fmt.Fprint(a.stdout, list.String())
+	return cmp.Or(err, unwritten)
 }
 
 func (a *app) showProposal(ctx context.Context, id []string) error {

@@ -170,15 +170,17 @@ func (r *verdictReader) show() {
 
 func (a *app) transcriptCommand() *cobra.Command {
 	return a.inDir(a.command("transcript RUN", "Print a run's transcript, and check it against its hash in the ledger", cobra.ExactArgs(1), func(ctx context.Context, run []string) error {
-		transcript, err := call[runs.Transcript](ctx, a, control.Call{Tool: "run_transcript"}, args{"id": run[0]})
-		if err != nil {
+		var transcript runs.Transcript
+		var found human.Entries
+		if err := a.together(func() (err error) {
+			if transcript, err = call[runs.Transcript](ctx, a, control.Call{Tool: "run_transcript"}, args{"id": run[0]}); err == nil {
+				found, err = call[human.Entries](ctx, a, control.Call{Table: human.Name, Tool: "ledger_query"}, args{"action": "run", "target": "run:" + run[0]})
+			}
+			return err
+		}); err != nil {
 			return err
 		}
 		hash, err := transcript.Write(a.stdout)
-		if err != nil {
-			return err
-		}
-		found, err := call[human.Entries](ctx, a, control.Call{Table: human.Name, Tool: "ledger_query"}, args{"action": "run", "target": "run:" + run[0]})
 		if err != nil {
 			return err
 		}
