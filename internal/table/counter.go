@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"iter"
 	"slices"
+	"strings"
 
 	"github.com/officed/officed/ledger"
 )
@@ -49,7 +50,7 @@ func (c *Counter) Cursor(r ledger.Reader, q Query) *Cursor { return q.cursor(r, 
 func (c *Counter) Sum(r ledger.Reader, keys ...string) (sum int64) {
 	const few = 16
 	if len(keys) > few {
-		keys = slices.Sorted(slices.Values(keys))
+		keys = sorted(keys)
 		steps, through := len(keys), true
 		for key, data := range r.Scan(c.space, ledger.Range{After: keys[0][:max(len(keys[0])-1, 0)]}) {
 			for ; len(keys) > 0 && keys[0] <= key; keys = keys[1:] {
@@ -75,16 +76,77 @@ func (c *Counter) Sum(r ledger.Reader, keys ...string) (sum int64) {
 // InUse returns, in order, those parts with which some [Key] of a counter starts.
 // It costs about one seek for each of them, and none for the others.
 func InUse[Part ~string](r ledger.Reader, c *Counter, parts []Part) (used []Part) {
-	parts = slices.Sorted(slices.Values(parts))
-	rest := make([]string, len(parts))
-	for i, part := range parts {
-		rest[i] = Key(string(part))
-	}
-	for len(rest) > 0 {
+	for rest := sorted(parts); len(rest) > 0; {
+		key := ""
+		for key = range r.Scan(c.space, startOf(rest[0], "")) {
+			break
+		}
+		if key == "" {
+			break
+		}
 		var found bool
-		if rest, found = skipUnused(r, c.space, rest); found {
-			used, rest = append(used, parts[len(parts)-len(rest)]), rest[1:]
+		if rest, found = skipTo(rest, key); found {
+			used, rest = append(used, rest[0]), rest[1:]
 		}
 	}
 	return used
+}
+
+// Place is the first part of a [Key], and the position that follows it.
+type Place[Part ~string] struct {
+	Part     Part
+	Position string
+}
+
+// Among yields, in the order of their keys, the values whose [Key] starts with
+// one of some parts and has a position behind after. It steps over a short gap
+// and seeks over a long one, so it costs at most about one seek a part.
+func Among[Part ~string](r ledger.Reader, c *Counter, parts []Part, after string) iter.Seq2[Place[Part], int64] {
+	const longGap = 4
+	return func(yield func(Place[Part], int64) bool) {
+		for rest, gap := sorted(parts), longGap; len(rest) > 0 && gap == longGap; {
+			gap = 0
+			for key, data := range r.Scan(c.space, startOf(rest[0], after)) {
+				var found bool
+				rest, found = skipTo(rest, key)
+				if _, position, _ := strings.Cut(key, "\x00"); found && (after == "" || position > after) {
+					if n, _ := binary.Varint(data); !yield(Place[Part]{rest[0], position}, n) {
+						return
+					}
+					gap = 0
+				} else if gap++; gap == longGap || len(rest) == 0 {
+					break
+				}
+			}
+		}
+	}
+}
+
+// startOf selects the keys of a first part that lie behind a position, and all that follow them.
+func startOf[Part ~string](part Part, after string) ledger.Range {
+	if after == "" {
+		return ledger.Range{After: escape(string(part))}
+	}
+	return ledger.Range{After: Key(string(part)) + after}
+}
+
+// skipTo drops the sorted parts that lie before a key. found means that the key
+// starts with the first that is left.
+func skipTo[Part ~string](parts []Part, key string) (rest []Part, found bool) {
+	first, _, _ := strings.Cut(key, "\x00")
+	for ; len(parts) > 0; parts = parts[1:] {
+		if part := escape(string(parts[0])); part >= first {
+			return parts, part == first
+		}
+	}
+	return nil, false
+}
+
+// sorted copies only what is out of order.
+func sorted[S ~string](list []S) []S {
+	if !slices.IsSorted(list) {
+		list = slices.Clone(list)
+		slices.Sort(list)
+	}
+	return list
 }

@@ -20,14 +20,18 @@ func Key(parts ...string) string {
 	var key strings.Builder
 	key.Grow(size)
 	for _, part := range parts {
-		// Escaping frees the byte 0 to end a part, and keeps the order of parts.
-		if strings.IndexByte(part, 0) >= 0 || strings.IndexByte(part, 1) >= 0 {
-			part = escaper.Replace(part)
-		}
-		key.WriteString(part)
+		key.WriteString(escape(part))
 		key.WriteByte(0)
 	}
 	return key.String()
+}
+
+// escape frees the byte 0 to end a part, and keeps the order of parts.
+func escape(part string) string {
+	if strings.IndexByte(part, 0) >= 0 || strings.IndexByte(part, 1) >= 0 {
+		return escaper.Replace(part)
+	}
+	return part
 }
 
 // One is the result of an index function that has a single key.

@@ -98,7 +98,7 @@ type head struct {
 
 func (q Query) cursor(r ledger.Reader, space string) *Cursor {
 	c := &Cursor{query: q, r: r, space: space}
-	for rest := slices.Sorted(slices.Values(q.Prefixes)); len(rest) > 0; {
+	for rest := sorted(q.Prefixes); len(rest) > 0; {
 		h, ok := c.seek(rest[0], q.After)
 		if rest = rest[1:]; ok {
 			c.heads = append(c.heads, h)

@@ -113,7 +113,7 @@ func Get(r ledger.Reader, id ID) (*Approval, bool) { return approvals.Get(r, id)
 // List yields the approvals of some agents, or of [session.Everyone], that
 // have a status, newest first.
 func List(r ledger.Reader, agents []people.ID, status Status, after string) iter.Seq2[string, *Approval] {
-	return byStatus.Scan(r, table.Under(session.StatusKeys(status, agents...)...).Backward().From(after))
+	return byStatus.ScanSubset(r, session.Owned(status, agents, after, func(a *Approval) people.ID { return a.Agent }))
 }
 
 // Count returns how many approvals [List] would yield.

@@ -92,25 +92,20 @@ func (d *Day) readAll(v *session.View) {
 
 func readAgents(v *session.View, owners []people.ID, report []Day) {
 	tallies := make([]struct{ agents, departments, models tally }, len(report))
-	for _, id := range owners {
-		agent, ok := v.Definition(id)
-		if !ok {
+	for at, n := range table.Among(v, items, owners, report[0].Date) {
+		item := parts(at.Position)
+		date, department, model := item[0], item[1], item[2]
+		i, inReport := slices.BinarySearchFunc(report, date, func(d Day, date string) int { return cmp.Compare(d.Date, date) })
+		agent, ok := v.Definition(at.Part)
+		if !ok || !inReport {
 			continue
 		}
-		for position, n := range items.Scan(v, table.Under(table.Key(string(id))).From(report[0].Date)) {
-			item := parts(position)
-			date, department, model := item[0], item[1], item[2]
-			i, ok := slices.BinarySearchFunc(report, date, func(d Day, date string) int { return cmp.Compare(d.Date, date) })
-			if !ok {
-				break
-			}
-			report[i].Spend += money.USD(n)
-			tallies[i].agents.add(agent.Slug, n)
-			tallies[i].models.add(model, n)
-			// An agent may have come from a department that the reader cannot see.
-			if department == agent.Department || v.Can(policy.AgentRead, Holder{Department, department}.Target(v)) {
-				tallies[i].departments.add(department, n)
-			}
+		report[i].Spend += money.USD(n)
+		tallies[i].agents.add(agent.Slug, n)
+		tallies[i].models.add(model, n)
+		// An agent may have come from a department that the reader cannot see.
+		if department == agent.Department || v.Can(policy.AgentRead, Holder{Department, department}.Target(v)) {
+			tallies[i].departments.add(department, n)
 		}
 	}
 	for i, t := range tallies {

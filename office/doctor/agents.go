@@ -38,26 +38,58 @@ func OfPrograms(runners map[string]runs.Runner) (found []Finding) {
 // is found depends on the agent, so one with a command shares it with none.
 type setup struct{ runtime, model, fallback, commandOf string }
 
-// ofAgents asks whether each of some agents could start a run: whether it has
-// its program, and a model with a key and a price.
-func ofAgents(o *office.Office, v *session.View, agents []*policy.Agent) (found []Finding) {
-	runners, asked, first, refused := o.Runs.Runners(), map[setup]string{}, map[string]string{}, map[string]int{}
+// alike is the agents that share a setup.
+type alike struct {
+	first *policy.Agent
+	count int
+}
+
+// crew is some agents by setup, in the order of the first of each.
+type crew struct {
+	groups       []alike
+	needsSandbox bool
+}
+
+func crewOf(agents []*policy.Agent) (c crew) {
+	places := map[setup]int{}
 	for _, def := range agents {
 		s := setup{runtime: def.Runtime, model: def.Model, fallback: def.FallbackModel}
 		if def.Runtime == policy.RuntimeCommand {
 			s.commandOf = def.Slug
 		}
-		why, known := asked[s]
+		i, known := places[s]
 		if !known {
-			if agent, ok := v.Agent(def.Slug); ok {
-				why = lack(o, v, agent, runners[def.Runtime])
-			}
-			asked[s] = why
+			i = len(c.groups)
+			places[s], c.groups = i, append(c.groups, alike{first: def})
 		}
-		if why != "" {
-			if refused[why]++; refused[why] == 1 {
-				first[why] = def.Slug
+		c.groups[i].count++
+		c.needsSandbox = c.needsSandbox || def.NeedsSandbox()
+	}
+	return c
+}
+
+// visibleCrew is the agents that the caller may see.
+func visibleCrew(v *session.View) crew {
+	if agents, all := v.Agents(policy.OfficeRead); !all {
+		return crewOf(agents)
+	}
+	return session.Derive(v, func(p *policy.Policy) crew { return crewOf(p.Agents()) })
+}
+
+// ofAgents asks whether each of some agents could start a run: whether it has
+// its program, and a model with a key and a price.
+func ofAgents(o *office.Office, v *session.View, c crew) (found []Finding) {
+	runners, first, refused := o.Runs.Runners(), map[string]string{}, map[string]int{}
+	for _, group := range c.groups {
+		agent, ok := v.Agent(group.first.Slug)
+		if !ok {
+			continue
+		}
+		if why := lack(o, v, agent, runners[agent.Runtime]); why != "" {
+			if refused[why] == 0 {
+				first[why] = agent.Slug
 			}
+			refused[why] += group.count
 		}
 	}
 	for _, why := range slices.Sorted(maps.Keys(refused)) {

@@ -4,11 +4,9 @@ package doctor
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/officed/officed/office"
 	"github.com/officed/officed/office/backup"
-	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/office/sandbox"
 	"github.com/officed/officed/office/session"
 )
@@ -56,9 +54,8 @@ func fine(area Area, format string, args ...any) Finding {
 // Standing makes the checks that are quick, and that name no path of the machine's.
 // They cover the agents that the caller may see.
 func Standing(o *office.Office, v *session.View) []Finding {
-	agents, _ := v.Agents(policy.OfficeRead)
-	boxed := slices.ContainsFunc(agents, (*policy.Agent).NeedsSandbox)
-	return append([]Finding{OfSandbox(o.Sandbox.Support(), boxed), limits(o, v), policyFiles(o), backups(v), floor(o)}, ofAgents(o, v, agents)...)
+	c := visibleCrew(v)
+	return append([]Finding{OfSandbox(o.Sandbox.Support(), c.needsSandbox), limits(o, v), policyFiles(o), backups(v), floor(o)}, ofAgents(o, v, c)...)
 }
 
 // OfSandbox words a check of the sandbox.

@@ -66,6 +66,9 @@ type Agent struct {
 	words string
 }
 
+// Words returns the slug, role and name in lower case, one a line.
+func (a *Agent) Words() string { return a.words }
+
 // Mentions reports whether the slug, name or role holds some text that is in lower case.
 func (a *Agent) Mentions(text string) bool {
 	return strings.Contains(a.words, text) && !strings.Contains(text, "\n")

@@ -102,12 +102,7 @@ func Get(r ledger.Reader, id ID) (*Run, bool) { return runs.Get(r, id) }
 // List yields the runs of some agents, or of [session.Everyone], newest first.
 // The empty status matches all.
 func List(r ledger.Reader, agents []people.ID, status Status, after string) iter.Seq2[string, *Run] {
-	if len(agents) > 1 && status != "" { // one seek may spare one for each agent
-		if _, some := table.First(byStatus.Keys(r, table.Under(session.StatusKeys(status, session.Everyone)...))); !some {
-			agents = nil
-		}
-	}
-	return byStatus.Scan(r, statusQuery(status, agents...).Backward().From(after))
+	return byStatus.ScanSubset(r, session.Owned(status, agents, after, func(r *Run) people.ID { return r.Agent }))
 }
 
 // RunningID returns an agent's oldest running run, or "".

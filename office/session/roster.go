@@ -1,6 +1,7 @@
 package session
 
 import (
+	"reflect"
 	"slices"
 	"sync"
 
@@ -18,6 +19,8 @@ type roster struct {
 	ids, agents sync.Map
 	// departments holds the sorted ids of each, by name.
 	departments sync.Map
+	// derived holds the results of [Derive], by type.
+	derived sync.Map
 }
 
 // roster returns that of the view's policy. A transaction, which may yet be
@@ -32,6 +35,17 @@ func (v *View) roster() *roster {
 		v.store.roster.Store(r)
 	}
 	return r
+}
+
+// Derive returns compute(v.Policy), and remembers it as long as that policy is in
+// force. A type T belongs to one function, and the caller must not change the result.
+func Derive[T any](v *View, compute func(*policy.Policy) T) T {
+	derived, key := &v.roster().derived, reflect.TypeFor[T]()
+	value, ok := derived.Load(key)
+	if !ok {
+		value, _ = derived.LoadOrStore(key, compute(v.Policy))
+	}
+	return value.(T)
 }
 
 func (r *roster) id(v *View, a *policy.Agent) (people.ID, bool) {

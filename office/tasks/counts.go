@@ -65,10 +65,8 @@ func Sizes(v *session.View) map[Status]int {
 	for _, status := range Statuses() {
 		byStatus[status] = 0
 	}
-	for _, s := range table.InUse(v, sizes, reachOf(v).shelves) {
-		for status, n := range sizes.Scan(v, table.Under(table.Key(string(s)))) {
-			byStatus[Status(strings.TrimSuffix(status, "\x00"))] += int(n)
-		}
+	for at, n := range table.Among(v, sizes, reachOf(v).shelves, "") {
+		byStatus[Status(strings.TrimSuffix(at.Position, "\x00"))] += int(n)
 	}
 	return byStatus
 }
@@ -100,22 +98,20 @@ func (t Tally) Plus(u Tally) Tally {
 // An event stays with the account that its task lay with at the time.
 func Tallies(v *session.View, since string) map[string]Tally {
 	byDay := map[string]Tally{}
-	for _, s := range table.InUse(v, events, reachOf(v).shelves) {
-		for position, n := range events.Scan(v, table.Under(table.Key(string(s))).From(since)) {
-			day, event, _ := strings.Cut(strings.TrimSuffix(position, "\x00"), "\x00")
-			t := byDay[day]
-			switch event {
-			case created:
-				t.Created += int(n)
-			case string(InReview):
-				t.Submitted += int(n)
-			case string(Done):
-				t.Accepted += int(n)
-			case string(Cancelled):
-				t.Cancelled += int(n)
-			}
-			byDay[day] = t
+	for at, n := range table.Among(v, events, reachOf(v).shelves, since) {
+		day, event, _ := strings.Cut(strings.TrimSuffix(at.Position, "\x00"), "\x00")
+		t := byDay[day]
+		switch event {
+		case created:
+			t.Created += int(n)
+		case string(InReview):
+			t.Submitted += int(n)
+		case string(Done):
+			t.Accepted += int(n)
+		case string(Cancelled):
+			t.Cancelled += int(n)
 		}
+		byDay[day] = t
 	}
 	return byDay
 }

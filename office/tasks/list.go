@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"iter"
 	"slices"
+	"strings"
 
 	"github.com/officed/officed/internal/table"
 	"github.com/officed/officed/office/people"
@@ -37,7 +38,7 @@ func (t *Task) shelves() []shelf {
 	return shelves
 }
 
-// reach is the shelves that a reader sees.
+// reach is the shelves that a reader sees. A person's are sorted.
 type reach struct {
 	shelves []shelf
 	// reviews adds all tasks that are in review.
@@ -56,12 +57,36 @@ func reachOf(v *session.View) reach {
 	if slices.Contains(owners, session.Everyone) {
 		return reach{shelves: []shelf{everything}}
 	}
-	// In this order they are nearly sorted already.
-	shelves := make([]shelf, 2*len(owners), 2*len(owners)+1)
-	for i, id := range owners {
-		shelves[i], shelves[len(owners)+i] = assignedTo(id), leftWith(id)
+	shelves := shelvesOf(owners)
+	at, _ := slices.BinarySearch(shelves, leftWith(me))
+	return reach{shelves: slices.Insert(shelves, at, leftWith(me))}
+}
+
+// shelvesOf returns, in order, the shelves of some sorted agents. They share
+// one allocation, as a department has thousands.
+func shelvesOf(agents []people.ID) []shelf {
+	shelves := make([]shelf, 0, 2*len(agents)+1)
+	var names strings.Builder
+	if len(agents) > 0 {
+		names.Grow(2 * len(agents) * len(assignedTo(agents[0])))
 	}
-	return reach{shelves: append(shelves, leftWith(me))}
+	for _, kind := range []shelf{assignedTo(""), leftWith("")} {
+		for _, id := range agents {
+			start := names.Len()
+			names.WriteString(string(kind))
+			names.WriteString(string(id))
+			shelves = append(shelves, shelf(names.String()[start:]))
+		}
+	}
+	return shelves
+}
+
+// has reports whether a task is on one of a person's shelves.
+func (r reach) has(t *Task) bool {
+	return slices.ContainsFunc(t.shelves(), func(s shelf) bool {
+		_, found := slices.BinarySearch(r.shelves, s)
+		return found
+	})
 }
 
 // in returns the shelves to read for a status, or for any if it is empty, and
@@ -119,21 +144,56 @@ type listing struct {
 	terms    []string
 }
 
-func (l *listing) columns() table.Query {
-	var prefixes []string
-	used := table.InUse(l.v, sizes, l.reach.in(Todo, l.assignee))
+// seeks is how many shelves a walk over [everything] may spare a person.
+func (l *listing) seeks() int {
+	if l.assignee != "" || l.v.IsAgent() {
+		return 0
+	}
+	return len(l.reach.shelves)
+}
+
+// board yields the tasks of the columns that the filter leaves, from the top.
+func (l *listing) board(after string) iter.Seq2[string, *Task] {
+	s := table.Subset[Task]{Whole: table.Under().Backward().From(after), Has: l.reach.has, Prefixes: l.columns, Seeks: l.seeks()}
 	for _, status := range Statuses() {
-		shelves := used
-		if l.reach.reviews && status == InReview {
-			shelves = l.reach.in(status, l.assignee)
+		if cmp.Or(l.Status, status) == status {
+			s.Whole.Prefixes = append(s.Whole.Prefixes, l.prefixes(status, everything)...)
 		}
-		for _, s := range shelves {
-			if cmp.Or(l.Status, status) == status && sizes.Get(l.v, table.Key(string(s), string(status))) > 0 {
-				prefixes = append(prefixes, l.prefixes(status, s)...)
+	}
+	return columns.ScanSubset(l.v, s)
+}
+
+// column is the tasks of one status on one shelf.
+type column struct {
+	shelf  shelf
+	status Status
+	size   int
+}
+
+// filled yields the reader's columns of the filter's status that hold a task.
+func (l *listing) filled(yield func(column) bool) {
+	wanted := func(status Status) bool { return cmp.Or(l.Status, status) == status }
+	if l.reach.reviews && wanted(InReview) {
+		for _, s := range l.reach.in(InReview, l.assignee) {
+			if n := sizes.Get(l.v, table.Key(string(s), string(InReview))); n > 0 && !yield(column{s, InReview, int(n)}) {
+				return
 			}
 		}
 	}
-	return table.Under(prefixes...).Backward()
+	for at, n := range table.Among(l.v, sizes, l.reach.in(Todo, l.assignee), "") {
+		status := Status(strings.TrimSuffix(at.Position, "\x00"))
+		if wanted(status) && (!l.reach.reviews || status != InReview) && !yield(column{at.Part, status, int(n)}) {
+			return
+		}
+	}
+}
+
+// columns returns the prefixes of the reader's own shelves that the filter leaves.
+func (l *listing) columns() (prefixes []string) {
+	for c := range l.filled {
+		prefixes = append(prefixes, l.prefixes(c.status, c.shelf)...)
+	}
+	return prefixes
 }
 
 func (l *listing) matches(t *Task) bool {
@@ -157,20 +217,12 @@ func List[Item any](v *session.View, f Filter, limit int, cursor string, show fu
 		return nil, "", err
 	}
 	page := session.Page{Query: table.Key("tasks", string(l.assignee), string(f.Status), string(f.Priority), f.Label, f.Search), Limit: limit, Cursor: cursor}
-	return session.Sift(v, page, func(after string) iter.Seq2[string, *Task] {
-		return func(yield func(string, *Task) bool) {
-			for position, id := range l.candidates(after) {
-				if t, _ := Get(v, id); !yield(position, t) {
-					return
-				}
-			}
-		}
-	}, func(t *Task) bool { return t != nil && l.matches(t) }, show)
+	return session.Sift(v, page, l.candidates, func(t *Task) bool { return t != nil && l.matches(t) }, show)
 }
 
-func (l *listing) candidates(after string) iter.Seq2[string, ID] {
-	if len(l.terms) > 0 {
-		return l.search(after)
+func (l *listing) candidates(after string) iter.Seq2[string, *Task] {
+	if len(l.terms) == 0 {
+		return l.board(after)
 	}
-	return columns.Keys(l.v, l.columns().From(after))
+	return l.search(after)
 }

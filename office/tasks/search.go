@@ -59,20 +59,65 @@ func (e *edit) indexWords() {
 	}
 }
 
-// search yields tasks among which all matches are, newest first. Each term in
-// turn skips back to its next task, so the rarest one sets the pace.
-func (l *listing) search(after string) iter.Seq2[string, ID] {
-	if l.Status != "" || l.Priority != "" || l.Label != "" {
-		if ids := table.Take(columns.Keys(l.v, l.columns()), few); len(ids) < few {
-			slices.Sort(ids)
-			return newestFirst(ids, after)
+// search yields tasks among which all matches are, newest first.
+func (l *listing) search(after string) iter.Seq2[string, *Task] {
+	if ids, ok := l.fewLeft(); ok {
+		return l.read(newestFirst(ids, after))
+	}
+	merge := func(after string) iter.Seq2[string, *Task] { return l.read(l.leap(after)) }
+	if l.seeks() <= 1 {
+		return merge(after)
+	}
+	for _, term := range l.terms {
+		// A term without a word, or with few, among all tasks is so on each shelf.
+		if q, ok := l.completions([]shelf{everything}, term); ok && (len(q.Prefixes) == 0 || len(l.terms) == 1) {
+			whole := l.read(leapOver([]*table.Cursor{postings.Cursor(l.v, q.Backward().From(after))}, after))
+			return table.Walk(whole, func(t *Task) bool { return t != nil && l.reach.has(t) }, l.seeks(), after, merge)
 		}
 	}
-	return func(yield func(string, ID) bool) {
-		var lists []*table.Cursor
-		for _, q := range l.postings() {
-			lists = append(lists, postings.Cursor(l.v, q.Backward().From(after)))
+	return merge(after)
+}
+
+// fewLeft returns the sorted ids of the tasks that the other filters leave, if those are few.
+func (l *listing) fewLeft() (ids []ID, ok bool) {
+	if l.Priority == "" && l.Label == "" {
+		if l.Status == "" {
+			return nil, false
 		}
+		var total int
+		for c := range l.filled {
+			if total += c.size; total >= few {
+				return nil, false
+			}
+		}
+	}
+	ids = table.Take(columns.Keys(l.v, table.Under(l.columns()...).Backward()), few)
+	slices.Sort(ids)
+	return ids, len(ids) < few
+}
+
+func (l *listing) read(ids iter.Seq2[string, ID]) iter.Seq2[string, *Task] {
+	return func(yield func(string, *Task) bool) {
+		for position, id := range ids {
+			if t, _ := Get(l.v, id); !yield(position, t) {
+				return
+			}
+		}
+	}
+}
+
+// leap searches the reader's own shelves.
+func (l *listing) leap(after string) iter.Seq2[string, ID] {
+	var lists []*table.Cursor
+	for _, q := range l.postings() {
+		lists = append(lists, postings.Cursor(l.v, q.Backward().From(after)))
+	}
+	return leapOver(lists, after)
+}
+
+// leapOver lets each term's list in turn skip back to its next task, so the rarest one sets the pace.
+func leapOver(lists []*table.Cursor, after string) iter.Seq2[string, ID] {
+	return func(yield func(string, ID) bool) {
 		for id := after; ; {
 			before := id
 			for _, list := range lists {

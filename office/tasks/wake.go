@@ -76,7 +76,7 @@ func (b *Board) askReview(tx *session.Tx, t *Task, c *Comment) (err error) {
 func (b *Board) askDrain(tx *session.Tx, agent session.Agent) (Wake, error) {
 	const maxExamined = 1000
 	waiting := &listing{Filter: Filter{Status: InReview}, v: tx.View, reach: reachOf(tx.View)}
-	for _, id := range table.Take(waiting.candidates(""), maxExamined) {
+	for _, id := range table.Take(columns.Keys(tx, table.Under(waiting.columns()...).Backward()), maxExamined) {
 		if t, ok := Get(tx, id); ok && !workedOn(tx.View, agent.Account.ID, t) {
 			const rest = "; then do the same for your peers' other tasks that tasks_list shows as in_review"
 			return b.tell(tx, agent, t, nil, telling(tx.View, t, []string{"you may now accept your peers' work, and this waits for review"}, nil, reviewAdvice+rest))

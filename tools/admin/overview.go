@@ -68,7 +68,7 @@ var agentsFind = kit.Tool[FindInput, Staff]{
 			slices.Sort(out.Departments)
 			out.Departments = slices.Compact(out.Departments)
 		}
-		agents = in.matching(agents)
+		agents = in.matching(v, agents, all)
 		out.Total, out.Departments = len(agents), out.Departments[:min(len(out.Departments), mostDepartments)]
 		out.Items, out.NextCursor, err = session.Paginate(v,
 			session.Page{Query: table.Key("find", in.Department, in.Text), Limit: in.Limit, Cursor: in.Cursor},
@@ -77,10 +77,13 @@ var agentsFind = kit.Tool[FindInput, Staff]{
 	},
 }
 
-func (in *FindInput) matching(agents []*policy.Agent) (found []*policy.Agent) {
+func (in *FindInput) matching(v *kit.View, agents []*policy.Agent, all bool) (found []*policy.Agent) {
 	text := strings.ToLower(strings.TrimSpace(in.Text))
 	if text == "" && in.Department == "" {
 		return agents
+	}
+	if all && text != "" {
+		agents = v.Mentioning(text)
 	}
 	for _, a := range agents {
 		if (in.Department == "" || strings.EqualFold(a.Department, in.Department)) && a.Mentions(text) {
