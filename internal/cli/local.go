@@ -76,10 +76,14 @@ func (a *app) inOffice(ctx context.Context, cmd control.Command, out io.Writer) 
 }
 
 // keptOffice has a Server from the first call that finds no daemon.
-type keptOffice struct{ *officed.Server }
+type keptOffice struct {
+	*officed.Server
+	called bool
+}
 
-// together opens the office at most once for all the calls that fn makes. The
-// folder stays locked meanwhile, so fn must not wait on the terminal or a pipe.
+// together opens the office, or has its daemon read the policy's files, once for all
+// the calls that fn makes. The folder stays locked meanwhile, so fn must not wait
+// on the terminal or a pipe.
 func (a *app) together(fn func() error) error {
 	if a.kept != nil {
 		return fn()
@@ -100,6 +104,9 @@ func call[Out any](ctx context.Context, a *app, c control.Call, in any) (out Out
 	}
 	if c.OSUser = control.OSUser(); c.Table == "" {
 		c.Table = admin.Name
+	}
+	if a.kept != nil {
+		c.Follows, a.kept.called = a.kept.called, true
 	}
 	var result bytes.Buffer
 	cmd := control.Command{Call: &c}

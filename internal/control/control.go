@@ -40,6 +40,8 @@ type Call struct {
 	// call has all rights, and For says whom it is for, if anyone.
 	As  string `json:"as"`
 	For string `json:"for"`
+	// Follows means that the command has just made another call, for which the policy's files were read.
+	Follows bool `json:"follows,omitzero"`
 }
 
 // Target is what commands act on. A [LedgerCommand] needs only the Ledger, but for
@@ -72,7 +74,7 @@ func (t Target) Do(ctx context.Context, cmd Command, out io.Writer) error {
 
 // call sees the whole policy as it is on disk now, since a command often follows an edit.
 func (t Target) call(ctx context.Context, c *Call, out io.Writer) error {
-	if !t.Fresh {
+	if !t.Fresh && !c.Follows {
 		if err := t.Office.Policy.Reload(ctx); err != nil {
 			return err
 		}
