@@ -11,13 +11,13 @@ import (
 )
 
 func TestAKeyCannotHaveAnothersSecretSentToAServer(t *testing.T) {
-	o, u := connected(t)
-	owner, before := o.As(officetest.Owner), u.requests.Load()
+	o, _ := connected(t)
+	owner, u := o.As(officetest.Owner), newUpstream(t)
 	thief := args{"name": "thief", "url": u.URL, "headers": args{"X-Key": "${secret:crm_token}"}}
 	owner.Refused(fault.Forbidden, "add_custom_mcp_server", thief)
 	owner.Must("set_workspace_secret", args{"name": "CRM_TOKEN", "value": "one-agent-only", "agentId": "ext"})
 	owner.Refused(fault.Forbidden, "add_custom_mcp_server", thief)
-	assert.Equal(t, before, u.requests.Load())
+	assert.Zero(t, u.requests.Load())
 
 	owner.Must("mcp_server_refresh", args{"id": "crm"})
 	require.NoError(t, o.Server.Call(t.Context(), officetest.Owner, "platform", "add_custom_mcp_server", thief, nil))
