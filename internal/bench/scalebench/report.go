@@ -13,7 +13,7 @@ import (
 // goal is the most that a call may cost in the large office, against the small one.
 const goal = 3
 
-// result holds a case's typical times, in the small office and in the large one.
+// result holds a case's medians, in the small office and in the large one.
 type result struct {
 	key
 	whole     bool
@@ -27,11 +27,6 @@ func (r result) worse() float64 { return max(ratio(r.wall), ratio(r.cpu)) }
 
 func median[T cmp.Ordered](values []T) T { return slices.Sorted(slices.Values(values))[len(values)/2] }
 
-// lowerQuartile suits elapsed times, which a stalled disk or a busy neighbor can only lengthen.
-func lowerQuartile[T cmp.Ordered](values []T) T {
-	return slices.Sorted(slices.Values(values))[len(values)/4]
-}
-
 // results returns the cases, the worst first.
 func (b *bench) results() (all []result) {
 	for k, s := range b.samples {
@@ -41,7 +36,7 @@ func (b *bench) results() (all []result) {
 			}
 			continue
 		}
-		all = append(all, result{k, s.whole, [2]time.Duration{lowerQuartile(s.wall[0]), lowerQuartile(s.wall[1])}, [2]time.Duration{median(s.cpu[0]), median(s.cpu[1])}})
+		all = append(all, result{k, s.whole, [2]time.Duration{median(s.wall[0]), median(s.wall[1])}, [2]time.Duration{median(s.cpu[0]), median(s.cpu[1])}})
 	}
 	slices.SortFunc(all, func(a, b result) int { return cmp.Compare(b.worse(), a.worse()) })
 	return all
@@ -50,8 +45,7 @@ func (b *bench) results() (all []result) {
 func (b *bench) report(w io.Writer, sizes [2]size, every bool) {
 	fmt.Fprintf(w, "%s agents, %s people, %s runs and %s entries, against %d agents and %d people. ", measure.Count(sizes[1].Agents),
 		measure.Count(sizes[1].People), measure.Count(sizes[1].Runs), measure.Count(sizes[1].Entries), sizes[0].Agents, sizes[0].People)
-	fmt.Fprint(w, "A case's ratio is the worse of those of its elapsed time and its processor time. ")
-	fmt.Fprint(w, "In both offices, elapsed time is the lower quartile of the rounds, which leaves out stalls of the disk, and processor time is their median.\n\n")
+	fmt.Fprint(w, "A case's ratio is the worse of those of its elapsed time and its processor time.\n\n")
 	all := b.results()
 	pick := func(keep func(result) bool) []result {
 		return slices.DeleteFunc(slices.Clone(all), func(r result) bool { return !keep(r) })
