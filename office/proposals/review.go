@@ -22,7 +22,15 @@ const (
 	basesSpace = "proposal.bases"
 )
 
-var reviews = table.New("proposal.reviews", func(r *Review) ID { return r.ID })
+var (
+	reviews = table.New("proposal.reviews", func(r *Review) ID { return r.ID })
+	byBase  = reviews.Index("base", func(r *Review) []string {
+		if r.Base == nil {
+			return nil
+		}
+		return table.One(r.Base.Digest)
+	})
+)
 
 // Review is what a proposal asks its reviewer to accept.
 type Review struct {
@@ -61,8 +69,9 @@ func ReviewOf(r ledger.Reader, p *Proposal) *Review {
 	return review
 }
 
-// put stores the review as that of an edit.
+// put stores the review as that of an edit, and frees a base that no review is left on.
 func (r *Review) put(tx *ledger.Tx, e repo.Edit) {
+	former := r.Base
 	r.Before, r.After, r.Base, r.store = nil, nil, nil, tx
 	if len(e.Before) > maxInline && e.After != nil {
 		digest := sha256.Sum256(e.Before)
@@ -80,6 +89,11 @@ func (r *Review) put(tx *ledger.Tx, e repo.Edit) {
 		r.After = &e.After
 	}
 	reviews.Put(tx, r)
+	if former != nil {
+		if _, used := table.First(byBase.Keys(tx, table.Under(table.Key(former.Digest)))); !used {
+			tx.Delete(basesSpace, former.Digest)
+		}
+	}
 }
 
 func (r *Review) edit(file string) repo.Edit {

@@ -13,21 +13,14 @@ import (
 )
 
 func TestALongFileIsKeptOnceForTheProposalsThatStartFromIt(t *testing.T) {
-	var crowd []string
-	for i := range 500 {
-		crowd = append(crowd, person(fmt.Sprint("p", i), "viewer"))
-	}
+	crowd := crowdOf(500)
 	o := newOffice(t, crowd...)
 	before := o.read(policy.AccessFile)
 	removal := o.file(owner, "person_remove", args{"email": "p7@example.com"})
 	offer := o.file(owner, "ownership_offer", args{"email": "p499@example.com"})
 	assert.Contains(t, o.As(owner).Must("proposal_get", removal).Text("diff"), "\n "+crowd[6]+"\n-"+crowd[7]+"\n "+crowd[8]+"\n")
+	assert.Equal(t, []string{before}, o.bases(t))
 	require.NoError(t, o.Server.Office.Ledger.View(t.Context(), func(r ledger.Reader) error {
-		var kept []string
-		for _, data := range r.Scan("proposal.bases", ledger.Range{}) {
-			kept = append(kept, string(data))
-		}
-		assert.Equal(t, []string{before}, kept)
 		assert.Less(t, len(r.Get("proposal.reviews", removal["id"].(string))), 2000)
 		return nil
 	}))
@@ -43,4 +36,37 @@ func TestALongFileIsKeptOnceForTheProposalsThatStartFromIt(t *testing.T) {
 		o.As(owner).Must("policy_propose", args{"file": "skills/long.md", "text": text, "merge": true})
 		assert.Equal(t, strings.TrimSpace(text), strings.TrimSpace(o.read("skills/long.md")))
 	}
+}
+
+func TestALongFileIsKeptUntilNoProposalStartsFromIt(t *testing.T) {
+	o := newOffice(t, crowdOf(500)...)
+	first := o.read(policy.AccessFile)
+	one := o.file(owner, "person_remove", args{"email": "p7@example.com"})
+	other := o.file(owner, "person_remove", args{"email": "p8@example.com"})
+	second := "# Edited by hand.\n" + first
+	o.WritePolicy(policy.AccessFile, second)
+
+	o.As(owner).Must("proposal_merge", one)
+	assert.ElementsMatch(t, []string{first, second}, o.bases(t))
+	third := o.read(policy.AccessFile)
+	o.As(owner).Must("proposal_merge", other)
+	assert.ElementsMatch(t, []string{second, third}, o.bases(t))
+	assert.Contains(t, o.As(owner).Must("proposal_get", one).Text("diff"), "\n-"+person("p7", "viewer")+"\n")
+}
+
+func crowdOf(n int) (crowd []string) {
+	for i := range n {
+		crowd = append(crowd, person(fmt.Sprint("p", i), "viewer"))
+	}
+	return crowd
+}
+
+func (o office) bases(t *testing.T) (kept []string) {
+	require.NoError(t, o.Server.Office.Ledger.View(t.Context(), func(r ledger.Reader) error {
+		for _, data := range r.Scan("proposal.bases", ledger.Range{}) {
+			kept = append(kept, string(data))
+		}
+		return nil
+	}))
+	return kept
 }
