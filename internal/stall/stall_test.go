@@ -1,6 +1,7 @@
 package stall
 
 import (
+	"errors"
 	"io"
 	"net"
 	"net/http"
@@ -51,7 +52,7 @@ func TestTheLongestIdleConnectionMakesRoom(t *testing.T) {
 		synctest.Wait()
 		var closed []int
 		for i, c := range conns {
-			if c.SetDeadline(time.Time{}) == io.ErrClosedPipe {
+			if errors.Is(c.SetDeadline(time.Time{}), io.ErrClosedPipe) {
 				closed = append(closed, i)
 			}
 		}

@@ -20,5 +20,5 @@ func TestAKeyCannotHaveAnothersSecretSentToAServer(t *testing.T) {
 	assert.Zero(t, u.requests.Load())
 
 	owner.Must("mcp_server_refresh", args{"id": "crm"})
-	require.NoError(t, o.Server.Call(t.Context(), officetest.Owner, "platform", "add_custom_mcp_server", thief, nil))
+	require.NoError(t, o.Call(t.Context(), officetest.Owner, "platform", "add_custom_mcp_server", thief, nil))
 }
