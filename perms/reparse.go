@@ -44,6 +44,11 @@ func halfway(before, data []byte) []byte {
 // patched parses the file without the runs of subjects that lie before and
 // behind the change, and takes those from p. It returns nil if in any doubt.
 func (p *Policy) patched(before, data []byte) *Policy {
+	// A large change gains little, and if it is invalid would take its memory twice.
+	const largeChange = 256 << 10
+	if head, tail := yamlfile.SharedEnds(before, data); len(data)-head-tail > largeChange {
+		return nil
+	}
 	was, ok := yamlfile.ItemsOf(before)
 	is, alsoOK := yamlfile.ItemsOf(data)
 	if !ok || !alsoOK || !p.inBlock {

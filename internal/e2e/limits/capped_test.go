@@ -54,7 +54,8 @@ func capped(t *testing.T, mibs int) *daemon.Command {
 		require.NoError(t, os.Rename(daemon.Build(t).Binary, binary))
 	}
 	script := filepath.Join(t.TempDir(), "capped")
-	require.NoError(t, os.WriteFile(script, fmt.Appendf(nil, "#!/bin/sh\nulimit -c 0\nulimit -d %d\nexec '%s' \"$@\"\n", mibs*kib, binary), 0o700))
+	// With cgo, which releases do without, each thread would count 8 MiB of untouched stack against the cap.
+	require.NoError(t, os.WriteFile(script, fmt.Appendf(nil, "#!/bin/sh\nulimit -c 0\nulimit -s 512\nulimit -d %d\nexec '%s' \"$@\"\n", mibs*kib, binary), 0o700))
 	return daemon.Use(t, script)
 }
 

@@ -29,7 +29,7 @@ func TestTheCapBites(t *testing.T) {
 	assert.Contains(t, o.Run("policy", "check"), "People: 100001")
 	_, complaint, err := capped(t, capMiB/2).Try("", "policy", "check", "--dir", o.Dir)
 	require.Error(t, err)
-	assert.Regexp(t, "out of memory|cannot allocate memory", complaint[:min(len(complaint), 200)])
+	assert.Regexp(t, "out of memory|cannot allocate memory|pthread_create failed", complaint[:min(len(complaint), 200)])
 }
 
 func TestAPolicyFilePastALimitIsRefusedAndTheLastGoodOneStays(t *testing.T) {
