@@ -65,8 +65,8 @@ func newSoak(t *testing.T) *soak {
 			"providers: {local: {api: openai-chat, base_url: '" + s.model.URL + "/v1', prices: {m: {input: 0, output: 1}}}}\n",
 		"access.yaml":        access(""),
 		"agents/ada.yaml":    officetest.Agent("Ada", "sales", "demo") + tireless,
-		"agents/max.yaml":    officetest.Agent("Max", "sales", "model") + "budget_usd_per_day: 900\n",
-		"agents/thrift.yaml": officetest.Agent("Thrift", "sales", "model") + fmt.Sprintf("budget_usd_per_day: %v\n", thriftBudget),
+		"agents/max.yaml":    officetest.Agent("Max", "sales", "model") + "budget_usd_per_day: 900\n" + tireless,
+		"agents/thrift.yaml": officetest.Agent("Thrift", "sales", "model") + fmt.Sprintf("budget_usd_per_day: %v\n", thriftBudget) + tireless,
 		"agents/ext.yaml":    officetest.Agent("Ext", "sales", "external"),
 		"agents/pen.yaml":    officetest.Agent("Pen", "sales", "external"),
 	})
