@@ -36,6 +36,9 @@ type Tool[V, T Session, In, Out any] struct {
 	// Detached is a read that returns its slow part, which runs once the
 	// snapshot is released.
 	Detached func(V, *In) (func(context.Context) (Out, error), error)
+	// Small says that a Detached read's result is always small. Only a few
+	// others run at once, which bounds their memory.
+	Small bool
 	// Write runs in one transaction with its check and its entry. If it fails
 	// or panics, its changes are undone.
 	Write func(T, *In) (Out, error)
@@ -178,6 +181,7 @@ func (t Tool[V, T, In, Out]) declare() *handler[V, T] { //nolint:unused // it is
 			permission: t.Permission, see: t.Target.See, kind: t.Target.Kind,
 			public: t.Target.Public, unscoped: t.Target.Find == nil,
 		},
+		small: t.Small,
 	}}
 	if t.Target.Find != nil {
 		h.find = func(v V, in any) (Target, error) { return t.Target.Find(v, in.(*In)) }

@@ -49,9 +49,19 @@ type endpoint struct {
 
 func (e endpoint) middleware(next mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+		growStack(0)
 		p := e.gate.arrive(ctx)
 		return e.gate.survive(func() (mcp.Result, error) { return e.handle(ctx, p, next, method, req) })
 	}
+}
+
+// growStack gives the SDK's new goroutine the stack that a call needs in one
+// step. Left to grow from deep within the call, it is copied several times.
+//
+//go:noinline
+func growStack(at int) byte {
+	var frame [12 << 10]byte
+	return frame[at]
 }
 
 // survive answers a panic as an error. The SDK runs middleware on a goroutine

@@ -92,7 +92,7 @@ func (c *call) readInRoom(read func() error) error {
 // place until the reply has room.
 func (c *call) workInRoom(work func() error) error {
 	x := c.exchange
-	if x == nil || c.tool.Downloads || c.tool.Outside {
+	if x == nil || c.tool.small || c.tool.Downloads || c.tool.Outside {
 		return work()
 	}
 	select {

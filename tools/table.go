@@ -32,6 +32,8 @@ type tool struct {
 	inputs [3]input
 	// raw means that the input is a jsontext.Value, and inputs is not used.
 	raw bool
+	// small is [Tool.Small].
+	small bool
 	// run takes a call from its decoded input to its result.
 	run func(*call) error
 }

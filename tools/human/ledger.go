@@ -65,6 +65,7 @@ func ledgerVerify(o *office.Office) kit.Declaration {
 		Title:       "Verify the ledger",
 		Description: "Recomputes the ledger's whole hash chain, and checks it against the latest signed anchor.",
 		Permission:  policy.LedgerRead,
+		Small:       true, // so that callers share one pass, and hold up no other read
 		Detached: func(*kit.View, *kit.None) (func(context.Context) (ledger.Report, error), error) {
 			return func(ctx context.Context) (ledger.Report, error) { return o.Ledger.Verify(ctx, ledger.VerifyOptions{}) }, nil
 		},
