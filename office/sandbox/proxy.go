@@ -20,6 +20,7 @@ import (
 	"golang.org/x/net/netutil"
 
 	"github.com/officed/officed/internal/address"
+	"github.com/officed/officed/internal/httpx"
 	"github.com/officed/officed/office/policy"
 )
 
@@ -47,11 +48,10 @@ func newServer(spec Spec, address string) *server {
 		DialContext:        func(ctx context.Context, _, address string) (net.Conn, error) { return s.dial(ctx, address) },
 		DisableCompression: true, MaxIdleConns: 16,
 	}
-	s.forward = &httputil.ReverseProxy{
-		// The request already names its host, and its query is not the proxy's to tidy.
-		Rewrite: func(r *httputil.ProxyRequest) { r.Out.URL.RawQuery = r.In.URL.RawQuery }, Transport: transport, FlushInterval: -1, ErrorLog: quiet,
-		ErrorHandler: func(w http.ResponseWriter, r *http.Request, err error) { s.fail(w, r.URL.Host, err) },
-	}
+	// The request already names its host, and its query is not the proxy's to tidy.
+	s.forward = httpx.Proxy(func(r *httputil.ProxyRequest) { r.Out.URL.RawQuery = r.In.URL.RawQuery })
+	s.forward.Transport, s.forward.FlushInterval, s.forward.ErrorLog = transport, -1, quiet
+	s.forward.ErrorHandler = func(w http.ResponseWriter, r *http.Request, err error) { s.fail(w, r.URL.Host, err) }
 	s.http = &http.Server{Handler: s, ReadHeaderTimeout: time.Minute, ErrorLog: quiet, BaseContext: func(net.Listener) context.Context { return ctx }}
 	s.close = func() {
 		cancel()

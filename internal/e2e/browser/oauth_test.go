@@ -23,6 +23,7 @@ import (
 	"github.com/officed/officed"
 	"github.com/officed/officed/internal/e2e/daemon"
 	"github.com/officed/officed/internal/e2e/tsclient"
+	"github.com/officed/officed/internal/httpx"
 	"github.com/officed/officed/tools/oauth"
 )
 
@@ -104,7 +105,10 @@ func TestAClientFindsOAuthUnderAPathThatIsAllTheOfficeHas(t *testing.T) {
 	target, err := url.Parse(strings.TrimSuffix(o.URL, "/team/office"))
 	require.NoError(t, err)
 	mux := http.NewServeMux()
-	mux.Handle("/team/office/", httputil.NewSingleHostReverseProxy(target))
+	mux.Handle("/team/office/", httpx.Proxy(func(r *httputil.ProxyRequest) {
+		r.SetURL(target)
+		r.Out.Host = r.In.Host
+	}))
 	front := httptest.NewServer(mux)
 	t.Cleanup(front.Close)
 	o.URL = front.URL + "/team/office"

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/officed/officed/internal/e2e/daemon"
+	"github.com/officed/officed/internal/httpx"
 )
 
 // npm runs an installed program, which has to succeed.
@@ -32,11 +33,11 @@ func withToken(t *testing.T, address, token string) string {
 	t.Helper()
 	target, err := url.Parse(address)
 	require.NoError(t, err)
-	proxy := httptest.NewServer(&httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
+	proxy := httptest.NewServer(httpx.Proxy(func(r *httputil.ProxyRequest) {
 		r.SetURL(target)
 		r.Out.Host = r.In.Host
 		r.Out.Header.Set("Authorization", "Bearer "+token)
-	}})
+	}))
 	t.Cleanup(proxy.Close)
 	return proxy.URL
 }
