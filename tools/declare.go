@@ -34,7 +34,8 @@ type Tool[V, T Session, In, Out any] struct {
 	// Read runs on a snapshot, beside other reads.
 	Read func(V, *In) (Out, error)
 	// Detached is a read that returns its slow part, which runs once the
-	// snapshot is released.
+	// snapshot is released. It may run twice if memory is short, unless the tool
+	// streams, is Outside or is Small.
 	Detached func(V, *In) (func(context.Context) (Out, error), error)
 	// Small says that a Detached read's result is always small. Only a few
 	// others run at once, which bounds their memory.

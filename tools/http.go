@@ -85,7 +85,7 @@ func (x *exchange) close() {
 	}
 	x.door.load.release(x.Caller.limitKey(), x.slots, x.bytes)
 	if held := x.held.Load(); held > 0 {
-		x.door.room.bytes.Release(held)
+		x.door.room.bytes.release(x.Caller.Actor, held)
 	}
 	x.door.life.leave()
 }

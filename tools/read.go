@@ -67,7 +67,7 @@ func (e *engine[V, T]) read(c *call, h *handler[V, T]) error {
 	}
 	var topic string
 	var limit time.Duration
-	err := c.readInRoom(func() (err error) {
+	err := c.inRoom(e.room.reads, func() (err error) {
 		if topic, limit, err = e.readOnce(c, h); topic != "" && c.instead == nil {
 			c.reply = nil // it will be read again, and takes no room while it waits
 		}
@@ -108,7 +108,16 @@ func (e *engine[V, T]) readDetached(c *call, h *handler[V, T]) error {
 		return err
 	}
 	c.turn.end()
-	return c.workInRoom(func() error { return c.setResult(work(c.Context)) })
+	build := func() error { return c.setResult(work(c.Context)) }
+	if t := c.tool; t.small || t.Outside || t.Uploads || t.Downloads {
+		return build()
+	}
+	return c.inRoom(e.room.detached, func() error {
+		if c.Context.Err() != nil {
+			return errLeft
+		}
+		return build()
+	})
 }
 
 // await reads again whenever the topic is notified. Each read follows the

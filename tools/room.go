@@ -14,22 +14,22 @@ import (
 // their size, so an exchange with a large one holds that many bytes until it
 // closes. A reply's size is known only once it is built, so few are built at once.
 type room struct {
-	bytes *semaphore.Weighted
+	bytes *sharedBytes
 	// reads and detached hold a place for each reply that is being built.
 	reads, detached chan struct{}
 }
 
 func newRoom() room {
 	n := max(minReaders, 2*runtime.GOMAXPROCS(0))
-	return room{semaphore.NewWeighted(roomBytes), make(chan struct{}, 2*n), make(chan struct{}, n)}
+	return room{newSharedBytes(roomBytes, maxCost), make(chan struct{}, 2*n), make(chan struct{}, n)}
 }
 
 const (
-	roomBytes = 64 << 20
+	roomBytes = 96 << 20
 	// freeCost is the most that takes no room.
 	freeCost = 128 << 10
-	// maxCost leaves some room beside the dearest message, and is also the most for a whole batch.
-	maxCost = roomBytes * 3 / 4
+	// maxCost is the most for one message, for a whole batch, and for all that one actor has under way.
+	maxCost = roomBytes / 2
 	// byteCost and valueCost are what the SDK takes for each byte and each JSON value.
 	byteCost, valueCost = 8, 128
 	// maxValues bounds the JSON values in a body, names included.
@@ -62,18 +62,18 @@ func (x *exchange) holdBody(body []byte) *Error {
 	return x.hold(int64(len(body)*byteCost + values*valueCost))
 }
 
-// readInRoom has read build the call's reply, and takes the room to send it. If
-// it must wait for that, it drops the reply meanwhile and has it built again.
-func (c *call) readInRoom(read func() error) error {
+// inRoom has build make the call's reply in one of the places, and takes the room to
+// send it. If it must wait for that, it drops the reply meanwhile and has it built again.
+func (c *call) inRoom(places chan struct{}, build func() error) error {
 	x := c.exchange
 	if x == nil {
-		return read()
+		return build()
 	}
 	var wanted int64
 	err := func() error {
-		x.door.room.reads <- struct{}{}
-		defer func() { <-x.door.room.reads }()
-		err := read()
+		places <- struct{}{}
+		defer func() { <-places }()
+		err := build()
 		if cost := replyCost(len(c.reply)); err == nil && !x.holdNow(cost) {
 			wanted, c.result.Value, c.result.JSON, c.reply = cost, nil, nil, nil
 		}
@@ -85,26 +85,7 @@ func (c *call) readInRoom(read func() error) error {
 	if f := x.hold(wanted); f != nil {
 		return f
 	}
-	return read()
-}
-
-// workInRoom is readInRoom for work that cannot be done again, which keeps its
-// place until the reply has room.
-func (c *call) workInRoom(work func() error) error {
-	x := c.exchange
-	if x == nil || c.tool.small || c.tool.Downloads || c.tool.Outside {
-		return work()
-	}
-	select {
-	case x.door.room.detached <- struct{}{}:
-		defer func() { <-x.door.room.detached }()
-	case <-c.Context.Done():
-		return errLeft
-	}
-	if err := work(); err != nil {
-		return err
-	}
-	return orNil(x.hold(replyCost(len(c.reply))))
+	return build()
 }
 
 func replyCost(size int) int64 { return int64(size) * byteCost }
@@ -114,7 +95,7 @@ func (x *exchange) holdNow(cost int64) bool {
 	if cost <= freeCost {
 		return true
 	}
-	taken, _ := x.take(cost, x.door.room.bytes.TryAcquire)
+	taken, _ := x.take(cost, (*semaphore.Weighted).TryAcquire)
 	return taken
 }
 
@@ -126,7 +107,7 @@ func (x *exchange) hold(cost int64) *Error {
 	x.turn.end()
 	ctx, cancel := context.WithTimeout(x.Context, roomPatience)
 	defer cancel()
-	switch taken, tooMuch := x.take(cost, func(n int64) bool { return x.door.room.bytes.Acquire(ctx, n) == nil }); {
+	switch taken, tooMuch := x.take(cost, func(s *semaphore.Weighted, n int64) bool { return s.Acquire(ctx, n) == nil }); {
 	case taken:
 		return nil
 	case tooMuch:
@@ -136,14 +117,14 @@ func (x *exchange) hold(cost int64) *Error {
 }
 
 // take counts a cost as held while it is asked for, since a batch's messages ask at once.
-func (x *exchange) take(cost int64, acquire func(int64) bool) (taken, tooMuch bool) {
+func (x *exchange) take(cost int64, acquire acquirer) (taken, tooMuch bool) {
 	over := max(x.held.Add(cost)-maxCost, 0)
 	if over > 0 && x.batch {
 		x.held.Add(-cost)
 		return false, true
 	}
 	x.held.Add(-over)
-	if cost -= over; cost > 0 && !acquire(cost) {
+	if cost -= over; cost > 0 && !x.door.room.bytes.take(x.Caller.Actor, cost, acquire) {
 		x.held.Add(-cost)
 		return false, false
 	}

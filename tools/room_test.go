@@ -3,12 +3,17 @@ package tools_test
 import (
 	"context"
 	"net/http"
+	"net/http/httptest"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/officed/officed/tools"
 )
 
 func TestOnlyDetachedReadsWithSmallResultsAllRunAtOnce(t *testing.T) {
@@ -35,6 +40,49 @@ func TestOnlyDetachedReadsWithSmallResultsAllRunAtOnce(t *testing.T) {
 			assert.Equal(t, small, running.Load() == callers)
 			close(release)
 			calls.Wait()
+		})
+	}
+}
+
+// slowReader takes no reply until it is released.
+type slowReader struct {
+	*httptest.ResponseRecorder
+	release <-chan struct{}
+}
+
+func (r slowReader) Write(p []byte) (int, error) {
+	<-r.release
+	return len(p), nil
+}
+
+func TestSomeoneWhoReadsLargeRepliesSlowlyHoldsUpNobodyElse(t *testing.T) {
+	large := strings.Repeat("a", 2<<20)
+	for name, big := range map[string]tool[struct{}, string]{
+		"read": {Read: func(*view, *struct{}) (string, error) { return large, nil }},
+		"detached": {Detached: func(*view, *struct{}) (func(context.Context) (string, error), error) {
+			return func(context.Context) (string, error) { return large, nil }, nil
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				big.Name, big.Description, big.Permission, big.Target = "big", "Is large.", "note.read", tools.Anywhere[*view, struct{}]()
+				api := newFixture(t, with(big)).API()
+				release := make(chan struct{})
+				slowly := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+					api.ServeHTTP(slowReader{w.(*httptest.ResponseRecorder), release}, r)
+				})
+				var calls sync.WaitGroup
+				for range 20 {
+					calls.Go(func() { assert.Equal(t, http.StatusOK, send(slowly, "kim", "/notes/big", "").Code) })
+				}
+				synctest.Wait()
+
+				start := time.Now()
+				assert.Greater(t, send(api, "sam", "/notes/big", "").Body.Len(), len(large))
+				assert.Zero(t, time.Since(start))
+				close(release)
+				calls.Wait()
+			})
 		})
 	}
 }
