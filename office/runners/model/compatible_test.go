@@ -62,6 +62,12 @@ func TestAServerThatNeverStreamsIsReachedWithOrWithoutV1(t *testing.T) {
 }
 
 func TestAServersReasoningGoesBackWithItsCalls(t *testing.T) {
+	for _, field := range []string{"reasoning_content", "reasoning"} {
+		t.Run(field, func(t *testing.T) { reasoningGoesBack(t, field) })
+	}
+}
+
+func reasoningGoesBack(t *testing.T, field string) {
 	const (
 		sealed    = `{"type":"reasoning.encrypted","data":"sealed"}`
 		signature = `{"google":{"thought_signature":"signed"}}`
@@ -72,7 +78,7 @@ func TestAServersReasoningGoesBackWithItsCalls(t *testing.T) {
 		deltas := []string{`{"content":"Hi."}`}
 		if sent <- body; len(sent) == 1 {
 			deltas = []string{
-				`{"reasoning_content":"Let me "}`, `{"reasoning_content":"look.","reasoning_details":[` + sealed + `]}`,
+				`{"` + field + `":"Let me "}`, `{"` + field + `":"look.","reasoning_details":[` + sealed + `]}`,
 				`{"tool_calls":[{"id":"c1","function":{"name":"account_status","arguments":"{}"},"extra_content":` + signature + `}]}`,
 			}
 		}
@@ -85,9 +91,9 @@ func TestAServersReasoningGoesBackWithItsCalls(t *testing.T) {
 	o.WritePolicy(policy.OfficeFile, fmt.Sprintf(
 		"name: O\ndefaults: {model: p/m}\nproviders: {p: {api: openai-chat, base_url: %q, prices: {m: {input: 0, output: 0}}}}", web.URL))
 	ended(t, ask(o, "Hello"), "succeeded", "")
-	<-sent
+	require.NotRegexp(t, "maxLength|maxItems", string(<-sent))
 	mine := gjson.GetBytes(<-sent, `messages.#(role=="assistant")`)
-	require.Equal(t, "Let me look.", mine.Get("reasoning_content").Str)
+	require.Equal(t, "Let me look.", mine.Get(field).Str)
 	require.JSONEq(t, sealed, mine.Get("reasoning_details.0").Raw)
 	require.JSONEq(t, signature, mine.Get("tool_calls.0.extra_content").Raw)
 }

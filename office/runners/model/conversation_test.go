@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"testing"
@@ -47,5 +48,20 @@ func TestARunWithMoreToolsThanChatCompletionsTakesIsLean(t *testing.T) {
 		l := &loop{conversation: &conversation{tools: make([]runs.Tool, n)}}
 		l.use(runs.Model{API: policy.APIOpenAIChat, Context: 128_000})
 		require.Equal(t, lean, l.lean())
+	}
+}
+
+func TestGrammarRulesAreDroppedAndTheirNamesakesStay(t *testing.T) {
+	for schema, want := range map[string]string{
+		`{"type":"string","maxLength":20000}`:                            `{"type":"string"}`,
+		`{"maxLength":1e+21,"pattern":"\\d\"","type":"string"}`:          `{"type":"string"}`,
+		`{"items":{"maxLength":5},"maxItems":9,"minItems":1}`:            `{"items":{},"minItems":1}`,
+		`{"properties":{"pattern":{},"x":{"enum":["a","maxItems"]}}}`:    "",
+		`{"description":"as {\"maxLength\":5,\"pattern\":\"a\"} would"}`: "",
+		`{"properties":{"a\"maxItems":{}},"default":{"b\"maxItems":3}}`:  "",
+	} {
+		tools := []runs.Tool{{InputSchema: []byte(schema)}}
+		dropGrammarRules(tools)
+		require.Equal(t, cmp.Or(want, schema), string(tools[0].InputSchema))
 	}
 }

@@ -8,10 +8,13 @@ import (
 )
 
 // echo is the reasoning in a Chat Completions reply, which that API does not
-// define. Servers that send it refuse the next turn unless it comes back with
-// the calls. Unlike a native reply, it stays valid when the prompt changes.
+// define. Servers that send it refuse the next turn, or do worse at it, unless it
+// comes back with the calls. Unlike a native reply, it stays valid when the
+// prompt changes.
 type echo struct {
+	// reasoning goes back in the field in which it came, since a server reads no other.
 	reasoning []byte
+	field     string
 	// details are OpenRouter's sealed records of the reasoning.
 	details []json.RawMessage
 	// ofCalls holds the extra_content of calls, by their position.
@@ -21,8 +24,12 @@ type echo struct {
 
 func (e *echo) addDelta(raw string) {
 	delta := gjson.Parse(raw)
-	piece := delta.Get("reasoning_content").Str
-	e.reasoning, e.size = append(e.reasoning, piece...), e.size+len(piece)
+	for _, field := range [...]string{"reasoning_content", "reasoning"} {
+		if piece := delta.Get(field).Str; piece != "" {
+			e.reasoning, e.field, e.size = append(e.reasoning, piece...), field, e.size+len(piece)
+			break // Some servers say it under both names.
+		}
+	}
 	for _, detail := range delta.Get(`reasoning_details.#(type=="reasoning.encrypted")#`).Array() {
 		e.details, e.size = append(e.details, json.RawMessage(detail.Raw)), e.size+len(detail.Raw)
 	}
@@ -41,7 +48,7 @@ func (e *echo) addCall(i int, raw string) {
 func (e *echo) restore(m *openai.ChatCompletionAssistantMessageParam) {
 	fields := map[string]any{}
 	if len(e.reasoning) > 0 {
-		fields["reasoning_content"] = string(e.reasoning)
+		fields[e.field] = string(e.reasoning)
 	}
 	if len(e.details) > 0 {
 		fields["reasoning_details"] = e.details

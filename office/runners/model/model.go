@@ -109,6 +109,10 @@ func (l *loop) use(m runs.Model) {
 	for i := range l.messages {
 		l.messages[i].echo = echo{}
 	}
+	if m.API == policy.APIOpenAIChat {
+		dropGrammarRules(l.tools)
+		dropGrammarRules(l.shelved)
+	}
 	if l.fixedSize() > l.room*2/3 || m.API == policy.APIOpenAIChat && len(l.tools) > maxChatTools {
 		l.goLean()
 	}

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -63,6 +64,23 @@ func trimmedSchema(declared []byte) ([]byte, error) {
 	short := []byte(obvious.Replace(schema))
 	trimmedSchemas.Store(string(declared), short)
 	return short, nil
+}
+
+const grammarRule = `"(?:maxLength|maxItems|pattern)":(?:[\d.e+]+|"(?:[^"\\]|\\.)*")`
+
+var (
+	// laterRule and firstRule match such a member of a compact schema, with its comma.
+	laterRule = regexp.MustCompile(`,` + grammarRule)
+	firstRule = regexp.MustCompile(`\{` + grammarRule + `,?`)
+)
+
+// dropGrammarRules frees tools of the rules that llama.cpp, and the servers built
+// on it, compile into a grammar. One long field, or a pattern that it cannot read,
+// would have it refuse every request. The gate, or the tool's server, still checks them.
+func dropGrammarRules(tools []runs.Tool) {
+	for i, t := range tools {
+		tools[i].InputSchema = firstRule.ReplaceAll(laterRule.ReplaceAll(t.InputSchema, nil), []byte("{"))
+	}
 }
 
 // goLean swaps the tools' definitions, which are most of a short prompt, for
