@@ -43,6 +43,19 @@ func TestShortRowsOfAWideTableStaySmall(t *testing.T) {
 	assert.Contains(t, table(3, 2), "<td>b</td>")
 }
 
+func TestDeepListsAreShownAsText(t *testing.T) {
+	for source, asText := range map[string]bool{
+		strings.Repeat("1. ", 30_000) + "a":                              true,
+		strings.Repeat("- ", 200) + "a" + strings.Repeat("\n", 100_000):  true,
+		strings.Repeat("1.\t", 50) + "a" + strings.Repeat("\n", 100_000): true,
+		strings.Repeat("- a\n    - b\n        1. c\n\n", 2000):           false,
+	} {
+		rendered, err := markdown(source)
+		require.NoError(t, err)
+		assert.Equal(t, asText, !strings.Contains(string(rendered), "<li>"), "%.20q", source)
+	}
+}
+
 func TestAFormStaysTheSameAsItsRecordChanges(t *testing.T) {
 	f := form{action: "/edit"}
 	assert.Equal(t, f.With("expectedVersion", 1).ID(), f.With("expectedVersion", 2).ID())

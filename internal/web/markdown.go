@@ -70,6 +70,8 @@ func (tame) Transform(doc *ast.Document, _ text.Reader, _ parser.Context) {
 const (
 	maxMarkupPerBlock = 1000
 	maxMarkdownBytes  = 256 << 10
+	// maxNestedLines bounds the lines times their depth in lists and quotes.
+	maxNestedLines = 250_000
 )
 
 func tooIntricate(source string) bool {
@@ -84,7 +86,19 @@ func tooIntricate(source string) bool {
 			return true
 		}
 	}
-	return len(source) > maxMarkdownBytes
+	depth := mostDepth(source)
+	return len(source) > maxMarkdownBytes || depth*(depth+strings.Count(source, "\n")) > maxNestedLines
+}
+
+// mostDepth bounds how deep lists and quotes nest. Each level takes a space or
+// a > at the start of a line, and the parser visits them all on every later
+// line, even a blank one.
+func mostDepth(source string) (depth int) {
+	for line := range strings.Lines(source) {
+		start := line[:len(line)-len(strings.TrimLeft(line, " \t>-+*.)0123456789"))]
+		depth = max(depth, strings.Count(start, " ")+strings.Count(start, ">")+4*strings.Count(start, "\t"))
+	}
+	return depth
 }
 
 // mostCells bounds the cells of a table in a block. The parser pads each short
