@@ -181,6 +181,18 @@ func TestRedirects(t *testing.T) {
 	assert.ErrorContains(t, err, "not an app's own URL scheme")
 }
 
+func TestAParameterInOtherLettersIsUnknown(t *testing.T) {
+	const other = "https://app.example/back"
+	w := newWorld(t, oauth.Config{}, "", "Acme")
+	w.clientID = w.register("App", callback, other)
+	w.signIn(0)
+	for _, name := range []string{"Redirect_URI", "redirect_Uri"} {
+		assert.Contains(t, w.open(w.authorizeURL("redirect_uri", "", name, other)).body, "redirect_uri is not one that the app registered")
+		assert.True(t, strings.HasPrefix(w.allow(w.authorizeURL(name, other)).Header.Get("Location"), callback))
+	}
+	assert.NotContains(t, w.allow(w.authorizeURL("state", "", "ſtate", "x")).sentBack(), "state")
+}
+
 func TestConsentGivesWhatThePersonChose(t *testing.T) {
 	w := newWorld(t, oauth.Config{}, "", "Acme")
 	w.clientID = w.register("<b>App</b>\u202e\nof mine", callback)

@@ -2,7 +2,9 @@ package oauth
 
 import (
 	"errors"
+	"maps"
 	"net/http"
+	"strings"
 	"time"
 
 	httphelper "github.com/zitadel/oidc/v3/pkg/http"
@@ -81,8 +83,12 @@ func (s *server) replying(status int, answer func(*http.Request) (any, error)) h
 	}
 }
 
-// decode reads a query or a form, in which only resource may repeat.
+// decode reads a query or a form, in which only resource may repeat. Names that
+// are not in lower case are unknown. The decoder would take them for those that
+// are, and so could read one request in two ways: when it is shown, and when it is allowed.
 func (s *server) decode(into any, values map[string][]string) error {
+	values = maps.Clone(values)
+	maps.DeleteFunc(values, func(name string, _ []string) bool { return strings.Trim(name, "abcdefghijklmnopqrstuvwxyz_") != "" })
 	for name, given := range values {
 		if len(given) > 1 && name != "resource" {
 			return oidc.ErrInvalidRequest().WithDescription("a parameter is given more than once")
