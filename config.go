@@ -22,6 +22,7 @@ import (
 	"github.com/officed/officed/office/policy/repo"
 	"github.com/officed/officed/office/runners/demo"
 	"github.com/officed/officed/office/runs"
+	"github.com/officed/officed/office/sandbox"
 	"github.com/officed/officed/tools"
 	"github.com/officed/officed/tools/kit"
 )
@@ -61,6 +62,9 @@ type Config struct {
 	// Cgroup is an empty folder of cgroup v2 in which the office may make a group
 	// for each program that it limits. Empty means one that systemd delegated, if any.
 	Cgroup string
+	// AllowPaths are the folders, and AllowHosts the hosts at private addresses, that
+	// the offices of a [Hub] may give their sandboxes. An office that is alone may give any.
+	AllowPaths, AllowHosts []string
 	// Store replaces the file office.db, and is closed with the office. Several
 	// processes may serve an office whose store is a [ledger.SharedStore].
 	Store ledger.Store
@@ -106,8 +110,16 @@ func (c Config) office() (cfg office.Config, base string, err error) {
 	if err != nil {
 		return cfg, "", err
 	}
+	machine := sandbox.Machine{Cgroup: c.Cgroup, Paths: c.AllowPaths}
+	for _, text := range c.AllowHosts {
+		host, ok := policy.ParseHost(text)
+		if !ok {
+			return cfg, "", fault.New(fault.Invalid, "the allowed host %q must be a name or an address, and perhaps a port, such as db.internal:5432", text)
+		}
+		machine.Hosts = append(machine.Hosts, host)
+	}
 	return office.Config{
-		Dir: c.Dir, URL: public, Logger: cmp.Or(c.Logger, slog.Default()), Runners: c.runners(), Store: c.Store, Heartbeat: c.Heartbeat, Cgroup: c.Cgroup,
+		Dir: c.Dir, URL: public, Logger: cmp.Or(c.Logger, slog.Default()), Runners: c.runners(), Store: c.Store, Heartbeat: c.Heartbeat, Machine: machine,
 		Vocabulary: c.Vocabulary(), Witnesses: c.Witnesses, Unwatched: c.Unwatched, Lenient: c.Idle,
 		ModelTransport: c.ModelTransport, MinFreeDisk: c.MinFreeDisk,
 	}, base, nil

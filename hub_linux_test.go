@@ -16,7 +16,9 @@ import (
 func TestASandboxSeesNoOtherOfficeOfItsHub(t *testing.T) {
 	sandboxtest.Need(t)
 	dirs := folders(t, 2)
-	host := serveHub(t, officed.Config{}, dirs...).Servers[0].Office.Sandbox
+	host := serveHub(t, officed.Config{AllowPaths: []string{filepath.Dir(dirs[1])}}, dirs...).Servers[0].Office.Sandbox
+	_, err := host.Open(sandbox.Spec{Agent: "ada", Policy: policy.Sandbox{Paths: []string{"/home"}}})
+	require.ErrorContains(t, err, "does not offer")
 	box, err := host.Open(sandbox.Spec{Agent: "ada", Policy: policy.Sandbox{Paths: []string{filepath.Dir(dirs[1])}}})
 	require.NoError(t, err)
 	defer box.Close()

@@ -50,7 +50,7 @@ func open(cfg Config, hub *Hub) (_ *Server, err error) {
 	}
 	if hub != nil {
 		officeConfig.Place = hub.place
-		officeConfig.Others = slices.DeleteFunc(slices.Clone(hub.dirs), func(dir string) bool { return dir == cfg.Dir })
+		officeConfig.Machine.Others = slices.DeleteFunc(slices.Clone(hub.dirs), func(dir string) bool { return dir == cfg.Dir })
 	}
 	if cfg.Store == nil && cfg.OpenStore != nil {
 		if officeConfig.Store, err = cfg.OpenStore(cfg.Dir); err != nil {

@@ -93,10 +93,8 @@ type Config struct {
 	Unwatched bool
 	// Lenient opens the office on its last good policy if the files are invalid.
 	Lenient bool
-	// Cgroup is where sandboxes get their limits, as [sandbox.New] takes it.
-	Cgroup string
-	// Others are the folders of the other offices that share the process. Sandboxes hide them.
-	Others []string
+	// Machine says what of the machine the office may have.
+	Machine sandbox.Machine
 	// MinFreeDisk is the floor of free disk, as [disk.NewFloor] takes it.
 	MinFreeDisk int64
 	// Heartbeat is as [replicas.Set.Join] takes it.

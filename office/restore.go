@@ -25,8 +25,9 @@ import (
 	"github.com/officed/officed/office/staff"
 )
 
-func (o *Office) composeBackups() {
+func (o *Office) composeBackups(cfg Config) {
 	o.Backups = backup.New(o.Store, o.clock, o.Dir)
+	o.Backups.Confined = cfg.Machine.Shared()
 	o.goOnOne(o.Backups.Run)
 	o.Backups.OnRepair(o.reloadPolicy)
 	o.Backups.OnRepair(o.rebuildSandboxes)

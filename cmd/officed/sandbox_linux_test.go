@@ -26,7 +26,7 @@ import (
 func BenchmarkSandbox(b *testing.B) {
 	sandboxtest.Need(b)
 	const program = "/usr/bin/true"
-	host := sandbox.New(b.TempDir(), "")
+	host := sandbox.New(b.TempDir(), sandbox.Machine{})
 	spec := sandbox.Spec{Agent: "ada", Files: []sandbox.File{{Path: "scripts/agent.py", Content: "print()"}}}
 	bare := strings.Fields("--unshare-all --ro-bind /usr /usr --symlink usr/lib /lib --symlink usr/lib64 /lib64 --proc /proc --dev /dev " + program)
 	ways := []func() error{

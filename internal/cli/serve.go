@@ -19,6 +19,7 @@ import (
 	"github.com/officed/officed/internal/control"
 	"github.com/officed/officed/ledger"
 	"github.com/officed/officed/office/disk"
+	"github.com/officed/officed/office/policy"
 )
 
 // shutdownWait is how long requests in progress get at shutdown.
@@ -32,6 +33,7 @@ type serving struct {
 	minFreeMiB      uint32
 	plainHTTP       bool
 	cgroup          string
+	paths, hosts    []string
 	witnesses       []string
 	oauth           oauthFlags
 	watching        watching
@@ -61,6 +63,8 @@ func (a *app) serveCommand() *cobra.Command {
 	})
 	cmd.Flags().StringArrayVar(&a.dirs, "dir", nil, "the office's `folder`, or set OFFICED_DIR; repeat it to serve several")
 	_ = cmd.MarkFlagDirname("dir")
+	cmd.Flags().StringArrayVar(&s.paths, "allow-path", nil, "with several offices, a `folder` that they may show their sandboxes")
+	cmd.Flags().StringArrayVar(&s.hosts, "allow-host", nil, "with several offices, a private `host:port` that they may let their sandboxes reach")
 	a.databaseFlag(cmd)
 	cmd.PreRunE = func(*cobra.Command, []string) error {
 		if len(a.dirs) > 0 {
@@ -176,7 +180,12 @@ func (s serving) configure(cfg *officed.Config) error {
 		return usage("--rate-limit must be 0 or more")
 	}
 	cfg.RateLimit = cmp.Or(s.rateLimit, -1)
-	cfg.Cgroup = s.cgroup
+	for _, host := range s.hosts {
+		if _, ok := policy.ParseHost(host); !ok {
+			return usage("--allow-host takes a name or an address, and perhaps a port, such as db.internal:5432")
+		}
+	}
+	cfg.Cgroup, cfg.AllowPaths, cfg.AllowHosts = s.cgroup, s.paths, s.hosts
 	cfg.MinFreeDisk = cmp.Or(int64(s.minFreeMiB)<<20, -1)
 	for _, witness := range s.witnesses {
 		url, key, ok := strings.Cut(witness, ",")

@@ -75,6 +75,9 @@ func (w *Worker) shelve(ctx context.Context, kind Kind) error {
 // shelf makes the folder for backups.
 func (w *Worker) shelf(plan policy.Backups) (string, error) {
 	dir := cmp.Or(plan.Dir, defaultDir)
+	if w.Confined && filepath.Clean(dir) != defaultDir {
+		return "", fmt.Errorf("a daemon of several offices takes no dir under backups in office.yaml: remove it, and make %s in the office's folder a link to another disk", defaultDir)
+	}
 	if !filepath.IsAbs(dir) {
 		dir = filepath.Join(w.Dir, dir)
 	}

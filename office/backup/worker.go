@@ -21,6 +21,9 @@ var errOvertaken = errors.New("another process has taken the command over")
 // Worker carries out the commands of one office, one at a time across all its processes.
 type Worker struct {
 	Source
+	// Confined keeps backups in the office's own folder for them. Set it before [Worker.Run].
+	Confined bool
+
 	store    *session.Store
 	rebuilds []func(context.Context) error
 }

@@ -217,6 +217,19 @@ func TestOfSeveralWorkersOneCarriesACommandOutHoweverLongItTakes(t *testing.T) {
 	})
 }
 
+func TestBesideOtherOfficesBackupsStayInTheOfficesFolder(t *testing.T) {
+	elsewhere := filepath.Join(t.TempDir(), "elsewhere")
+	synctest.Test(t, func(t *testing.T) {
+		o := scheduled(t, "  dir: "+elsewhere+"\n")
+		pass(time.Second)
+		require.NoError(t, os.RemoveAll(elsewhere))
+		o.Server.Office.Backups.Confined = true
+		pass(25 * time.Hour)
+		assert.NoDirExists(t, elsewhere)
+		assert.Len(t, o.Entries("alert.raised"), 1)
+	})
+}
+
 func TestOnlyAnOwnerSaysWhoCanReadBackups(t *testing.T) {
 	o := officetest.New(t, officetest.Options{})
 	change := args{"file": policy.OfficeFile, "text": "name: Test office\nbackups: {recipients: [" + key.Recipient().String() + "]}\n"}

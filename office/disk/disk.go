@@ -14,6 +14,12 @@ const DefaultFloor = 256 << 20
 // freshness is how long one look at the disk stands.
 const freshness = time.Second
 
+// Size returns the bytes of the disk that holds a folder, or 0 if the system does not say.
+func Size(dir string) uint64 {
+	_, size, _ := space(dir)
+	return size
+}
+
 // Floor watches the free space in a folder. It is safe for concurrent use.
 type Floor struct {
 	dir   string
@@ -35,7 +41,7 @@ func NewFloor(dir string, bytes int64, log *slog.Logger) *Floor {
 // Tight reports whether free space is within [DefaultFloor] of the floor, and asks
 // the system each time. Agents' programs stop there, so that they leave the office working.
 func (f *Floor) Tight() bool {
-	free, err := free(f.dir)
+	free, _, err := space(f.dir)
 	return f.bytes > 0 && err == nil && free < uint64(f.bytes)+DefaultFloor
 }
 
@@ -44,7 +50,7 @@ func (f *Floor) Tight() bool {
 func (f *Floor) Low() bool {
 	now, due := int64(time.Since(f.start)), f.due.Load()
 	if f.bytes > 0 && now >= due && f.due.CompareAndSwap(due, now+int64(freshness)) {
-		free, err := free(f.dir)
+		free, _, err := space(f.dir)
 		low := err == nil && free < uint64(f.bytes)
 		switch was := f.low.Swap(low); {
 		case low && !was:

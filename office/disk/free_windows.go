@@ -2,10 +2,10 @@ package disk
 
 import "golang.org/x/sys/windows"
 
-func free(dir string) (bytes uint64, err error) {
+func space(dir string) (free, size uint64, err error) {
 	path, err := windows.UTF16PtrFromString(dir)
 	if err == nil {
-		err = windows.GetDiskFreeSpaceEx(path, &bytes, nil, nil)
+		err = windows.GetDiskFreeSpaceEx(path, &free, &size, nil)
 	}
-	return bytes, err
+	return free, size, err
 }

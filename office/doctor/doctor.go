@@ -75,10 +75,7 @@ func limits(o *office.Office, v *session.View) Finding {
 	if set.MemoryMB > held.MemoryMB || set.CPUs > 0 && held.CPUs == 0 {
 		return Finding{Limits, Fail, "This system cannot enforce the limits on memory and CPU.", "Serve the office on Linux, or set the limits to 0."}
 	}
-	if set.MemoryMB == 0 && set.CPUs == 0 {
-		return fine(Limits, "Agents' programs have no limit on memory or CPU.")
-	}
-	return fine(Limits, "Memory is limited by: %s. CPU is limited by: %s.", held.Memory, held.CPU)
+	return fine(Limits, "Memory is limited by: %s. CPU is limited by: %s. Each agent has %d MB of disk.", held.Memory, held.CPU, held.DiskMB)
 }
 
 func policyFiles(o *office.Office) Finding {

@@ -41,9 +41,6 @@ var ownSettings = [][2]string{
 	{"/etc/hosts", "127.0.0.1 localhost sandbox\n::1 localhost\n"},
 }
 
-// localData lies in the system's folders, but belongs to the machine's services.
-var localData = []string{"/usr/local/etc", "/usr/local/var"}
-
 // warden returns the command that starts a warden, which talks to the daemon on a socket.
 func (b *Box) warden(ctx context.Context, daemon *os.File, c Command) (*exec.Cmd, error) {
 	if b.spec.Policy.None {
@@ -156,11 +153,10 @@ func (v *view) hide(paths []string) {
 // mounts returns the arguments that build the sandbox's files. No mount point
 // lies in a folder that the agent can write.
 func (b *Box) mounts(visible []string) ([]string, error) {
-	private, err := realPaths(b.host.office)
+	private, err := b.host.private()
 	if err != nil {
 		return nil, err
 	}
-	private = append(private, b.host.others()...)
 	for _, path := range visible {
 		target, err := filepath.EvalSymlinks(path)
 		if err == nil && (target == "/" || underAny(target, private) || underAny(target, []string{"/proc", "/sys", "/dev"}) || underAny(path, []string{agentRoot})) {

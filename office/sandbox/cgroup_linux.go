@@ -22,7 +22,7 @@ const (
 
 // cgroups returns the cgroup in which the host may make others, or "".
 func (h *Host) cgroups() string {
-	dir := cmp.Or(h.cgroup, delegated())
+	dir := cmp.Or(h.machine.Cgroup, delegated())
 	if dir == "" || unix.Access(dir, unix.W_OK) != nil {
 		return ""
 	}

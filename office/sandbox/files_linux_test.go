@@ -141,12 +141,12 @@ func TestTheDaemonsOtherOfficesAreHiddenWhereverTheyLie(t *testing.T) {
 	write(t, around+"/readme", "shown")
 	write(t, other+"/keys/key", "another office's key")
 	require.NoError(t, os.Symlink(write(t, around+"/disk/office.db", "its store"), other+"/office.db"))
-	f.host, f.spec.Policy.Paths = sandbox.New(f.office, "", other), []string{around}
+	f.host, f.spec.Policy.Paths = sandbox.New(f.office, sandbox.Machine{Others: []string{other}, Paths: []string{around}}), []string{around}
 	assert.Equal(t, "shown", f.sh(`find `+around+` -type f -exec cat {} + 2>/dev/null`))
 
 	f.spec.Policy.Paths = []string{other + "/keys"}
 	_, _, err := f.run(t.Context(), shell("true"))
-	assert.True(t, fault.Is(err, fault.Invalid), err)
+	assert.True(t, fault.Is(err, fault.Unavailable), err)
 }
 
 func TestTheOfficedCommandIsOnThePath(t *testing.T) {

@@ -35,7 +35,7 @@ func newFixture(t testing.TB) *fixture {
 func newBareFixture(t testing.TB, none bool) *fixture {
 	f := &fixture{t: t, office: filepath.Join(t.TempDir(), "office"), refused: make(chan string, 100)}
 	write(t, filepath.Join(f.office, "keys", "key"), "the office's key")
-	f.host = sandbox.New(f.office, t.TempDir())
+	f.host = sandbox.New(f.office, sandbox.Machine{Cgroup: t.TempDir()})
 	f.spec = sandbox.Spec{
 		Agent:   "ada",
 		Office:  http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { _, _ = io.WriteString(w, "office "+r.URL.Path) }),

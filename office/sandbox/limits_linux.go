@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
+	"github.com/KimMachineGun/automemlimit/memlimit"
 	"golang.org/x/sys/unix"
 
 	"github.com/officed/officed/internal/fault"
@@ -20,11 +20,17 @@ import (
 // maxTasks bounds the processes and threads of one sandbox.
 const maxTasks = 2048
 
+// machineMemoryMB returns the machine's memory, or what the daemon's cgroup has of it.
+func machineMemoryMB() int {
+	total, _ := memlimit.FromSystem()
+	if limit, err := memlimit.FromCgroup(); err == nil {
+		total = min(total, limit)
+	}
+	return int(total >> 20)
+}
+
 func (h *Host) enforceable(r Resources) InForce {
-	switch {
-	case r == Resources{}:
-		return InForce{}
-	case h.cgroups() != "":
+	if h.cgroups() != "" {
 		return InForce{r, Cgroup, Cgroup}
 	}
 	r.CPUs = min(math.Ceil(r.CPUs), float64(len(cores())))
@@ -66,7 +72,7 @@ func limitTasks(pid int) error {
 
 func overran(memoryMB int) error {
 	return fault.New(fault.Limit, "The program used more than its %d MB of memory, and was ended.", memoryMB).
-		Advise("An admin can raise the limit with set_workspace_runtime_resources.")
+		Advise("An admin can raise memoryMb with set_workspace_runtime_resources.")
 }
 
 // cores lists those on which the daemon may run.
@@ -94,14 +100,7 @@ func pin(pid, n int) error {
 // watch stops the processes below one when they hold too much memory twice in a
 // row. Once is not enough: a child shares all of its parent's until it starts a program.
 func watch(ctx context.Context, pid, limitMB int, stop context.CancelCauseFunc) {
-	tick := time.NewTicker(watchEvery)
-	defer tick.Stop()
-	for was := false; ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-tick.C:
-		}
+	for was := false; pause(ctx, watchEvery); {
 		// The first sum is cheap, and counts a shared page once for each process.
 		tree := warden.Descendants(pid)
 		is := heldKB(tree, false) > limitMB<<10 && heldKB(tree, true) > limitMB<<10

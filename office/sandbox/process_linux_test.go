@@ -59,7 +59,7 @@ func TestNoProcessOutlivesTheDaemon(t *testing.T) {
 	const officeVariable = "SANDBOX_TEST_OFFICE"
 	inBothModes(t, func(t *testing.T, f *fixture) {
 		if office := os.Getenv(officeVariable); office != "" {
-			f.host = sandbox.New(office, "")
+			f.host = sandbox.New(office, sandbox.Machine{})
 			c := shell(stubborn + "sleep 600")
 			c.Stdout = os.Stdout
 			f.must(c)
@@ -137,7 +137,7 @@ func TestACgroupIsMadeForEachProgram(t *testing.T) {
 		// A folder stands in for the kernel.
 		parent := filepath.Dir(write(t, t.TempDir()+"/cgroup.controllers", "cpu memory pids\n"))
 		write(t, parent+"/cgroup.procs", "")
-		f.host, f.spec.Resources = sandbox.New(f.office, parent), sandbox.Resources{MemoryMB: 256, CPUs: 0.5}
+		f.host, f.spec.Resources = sandbox.New(f.office, sandbox.Machine{Cgroup: parent}), sandbox.Resources{MemoryMB: 256, CPUs: 0.5, DiskMB: 64}
 		assert.Equal(t, sandbox.InForce{Resources: f.spec.Resources, Memory: sandbox.Cgroup, CPU: sandbox.Cgroup}, f.host.InForce(f.spec.Resources))
 
 		read := func(path string) string {

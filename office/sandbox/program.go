@@ -16,6 +16,9 @@ import (
 // systemDirs are visible in every sandbox, where the machine has them.
 var systemDirs = []string{"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store"}
 
+// localData lies in the system's folders, but belongs to the machine's services.
+var localData = []string{"/usr/local/etc", "/usr/local/var"}
+
 // Program is an installed program.
 type Program struct {
 	// Path is the same inside a sandbox and outside.

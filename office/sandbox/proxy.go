@@ -34,14 +34,15 @@ const (
 // an HTTP proxy.
 type server struct {
 	spec    Spec
+	machine Machine
 	address string
 	http    *http.Server
 	forward *httputil.ReverseProxy
 	close   func()
 }
 
-func newServer(spec Spec, address string) *server {
-	s := &server{spec: spec, address: address}
+func newServer(spec Spec, machine Machine, address string) *server {
+	s := &server{spec: spec, machine: machine, address: address}
 	ctx, cancel := context.WithCancel(context.Background())
 	quiet := log.New(io.Discard, "", 0)
 	transport := &http.Transport{
@@ -102,6 +103,7 @@ func (r refusal) Error() string { return string(r) }
 const (
 	errNotAllowed refusal = "the host is not among the agent's allowed_hosts"
 	errPrivate    refusal = "the host has a private address, and allowed_hosts does not name it in full"
+	errNotOffered refusal = "the host has a private address, which a daemon of several offices offers only with --allow-host"
 )
 
 // dial connects to a host that the policy allows. The address is checked as it
@@ -113,10 +115,16 @@ func (s *server) dial(ctx context.Context, address string) (net.Conn, error) {
 		return nil, errNotAllowed
 	}
 	dialer := net.Dialer{Timeout: connectTimeout}
+	var ifPrivate error
 	if !slices.ContainsFunc(allowing, func(h policy.Host) bool { return h.Name == to.Name }) {
+		ifPrivate = errPrivate
+	} else if !s.machine.offersHost(to) {
+		ifPrivate = errNotOffered
+	}
+	if ifPrivate != nil {
 		dialer.Control = func(_, address string, _ syscall.RawConn) error {
 			if at, err := netip.ParseAddrPort(address); err != nil || !public(at.Addr()) {
-				return errPrivate
+				return ifPrivate
 			}
 			return nil
 		}

@@ -22,7 +22,7 @@ func TestReplicasPrepareOneAgentSideBySide(t *testing.T) {
 		var replicas sync.WaitGroup
 		for range 3 {
 			replicas.Go(func() {
-				if box, err := sandbox.New(f.office, "").Open(f.spec); assert.NoError(t, err) {
+				if box, err := sandbox.New(f.office, sandbox.Machine{}).Open(f.spec); assert.NoError(t, err) {
 					assert.NoError(t, box.Close())
 				}
 			})

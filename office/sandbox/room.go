@@ -2,13 +2,20 @@ package sandbox
 
 import (
 	"context"
+	"io/fs"
+	"path/filepath"
 	"time"
 
 	"github.com/officed/officed/internal/fault"
+	"github.com/officed/officed/office/people"
 )
 
-// watchEvery is how often a program's memory and the disk are measured.
-const watchEvery = 100 * time.Millisecond
+const (
+	// watchEvery is how often a program's memory and the disk's free space are measured.
+	watchEvery = 100 * time.Millisecond
+	// restFactor makes the pause after a count of an agent's files this many times as long as the count.
+	restFactor = 20
+)
 
 const freeSpace = "Free some space on the office's disk. Agents' own files are in its folder " + Dir + "."
 
@@ -16,28 +23,77 @@ const freeSpace = "Free some space on the office's disk. Agents' own files are i
 // full. Call it before the first [Host.Open].
 func (h *Host) StopWhile(tight func() bool) { h.tight = tight }
 
-// admit refuses a program that could harm this office or another.
-func (h *Host) admit(spec Spec) error {
-	switch {
-	case spec.Policy.None && len(h.others()) > 0:
-		return fault.New(fault.Unavailable, "The agent has sandbox: none, with which it could read the other offices of this daemon.").
-			Advise("Give it a sandbox, or serve this office from a daemon of its own.")
-	case h.tight():
+// admit refuses a program for which the disk has no room. Only an agent that was
+// last found over its limit waits for its files to be counted.
+func (h *Host) admit(agent people.ID, diskMB int) error {
+	if h.tight() {
 		return fault.New(fault.Unavailable, "The disk is too full for an agent's program.").Advise(freeSpace)
+	}
+	if _, was := h.overfull.Load(agent); was && h.exceeds(agent, diskMB) {
+		return overfull(fault.Unavailable, agent, diskMB)
 	}
 	return nil
 }
 
+func overfull(code fault.Code, agent people.ID, diskMB int) error {
+	return fault.New(code, "The agent's working folder and home hold more than its %d MB of disk.", diskMB).
+		Advise("An admin can raise diskMb with set_workspace_runtime_resources, also to let it tidy up. Its files are in %s/%s in the office's folder.", Dir, agent)
+}
+
 // watchDisk stops a program before the disk is too full for the office.
 func (h *Host) watchDisk(ctx context.Context, stop context.CancelCauseFunc) {
-	tick := time.NewTicker(watchEvery)
-	defer tick.Stop()
 	for !h.tight() {
-		select {
-		case <-ctx.Done():
+		if !pause(ctx, watchEvery) {
 			return
-		case <-tick.C:
 		}
 	}
 	stop(fault.New(fault.Limit, "The disk was nearly full, so the program was ended.").Advise(freeSpace))
+}
+
+// watchFolders stops a program whose agent holds more than its share of the disk.
+func (h *Host) watchFolders(ctx context.Context, agent people.ID, diskMB int, stop context.CancelCauseFunc) {
+	for began := time.Now(); !h.exceeds(agent, diskMB); began = time.Now() {
+		if !pause(ctx, max(watchEvery, restFactor*time.Since(began))) {
+			return
+		}
+	}
+	stop(overfull(fault.Limit, agent, diskMB))
+}
+
+// pause reports whether some time passed before ctx ended.
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}
+
+// exceeds counts an agent's files against a limit, once for all of its runs that ask meanwhile.
+func (h *Host) exceeds(agent people.ID, diskMB int) bool {
+	if diskMB == 0 {
+		return false
+	}
+	held, _, _ := h.counting.Do(string(agent), func() (any, error) { return sizeOf(h.agentDir(agent)), nil })
+	over := held.(int64) > int64(diskMB)<<20
+	if over {
+		h.overfull.Store(agent, true)
+	} else {
+		h.overfull.Delete(agent)
+	}
+	return over
+}
+
+// sizeOf returns the bytes of disk that a folder takes. Programs change it meanwhile, so it skips what it cannot read.
+func sizeOf(dir string) (bytes int64) {
+	_ = filepath.WalkDir(dir, func(_ string, d fs.DirEntry, err error) error {
+		if err == nil {
+			if info, err := d.Info(); err == nil {
+				bytes += onDisk(info)
+			}
+		}
+		return nil
+	})
+	return bytes
 }

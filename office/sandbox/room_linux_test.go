@@ -1,12 +1,16 @@
 package sandbox_test
 
 import (
+	"errors"
 	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
 
 	"github.com/officed/officed/internal/fault"
+	"github.com/officed/officed/office/disk"
 	"github.com/officed/officed/office/sandbox"
 )
 
@@ -37,9 +41,35 @@ func TestASandboxHasBoundsWithNoSetting(t *testing.T) {
 	assert.Equal(t, "4096", f.sh("fallocate --posix -l 4096 b && wc -c <b"))
 }
 
-func TestNoProgramGoesWithoutASandboxBesideOtherOffices(t *testing.T) {
+func TestMemoryAndDiskAreLimitedWithNoSetting(t *testing.T) {
 	f := newBareFixture(t, true)
-	f.host = sandbox.New(f.office, "", t.TempDir())
-	_, _, err := f.run(t.Context(), shell("true"))
-	assert.True(t, fault.Is(err, fault.Unavailable), err)
+	var machine unix.Sysinfo_t
+	require.NoError(t, unix.Sysinfo(&machine))
+	held := f.host.InForce(sandbox.Resources{})
+	assert.Equal(t, sandbox.Watchdog, held.Memory)
+	assert.Positive(t, held.MemoryMB)
+	assert.LessOrEqual(t, uint64(held.MemoryMB)<<20, uint64(machine.Totalram)*uint64(machine.Unit)/2)
+	assert.EqualValues(t, disk.Size(f.office)>>22, held.DiskMB)
+}
+
+func TestAnAgentOverItsShareOfTheDiskStopsAndTheOthersGoOn(t *testing.T) {
+	inBothModes(t, func(t *testing.T, f *fixture) {
+		f.spec.Resources.DiskMB = 2
+		_, _, err := f.run(t.Context(), shell("head -c 1500000 /dev/urandom | tee a >~/b; sleep 600"))
+		assert.True(t, fault.Is(err, fault.Limit), err)
+		_, _, err = f.run(t.Context(), shell("true"))
+		refusal, _ := errors.AsType[*fault.Error](err)
+		require.True(t, fault.Is(err, fault.Unavailable), err)
+		assert.Contains(t, refusal.Recovery, "diskMb")
+
+		f.spec.Agent = "bo"
+		assert.Equal(t, "fine", f.sh("echo fine"))
+		f.spec.Agent, f.spec.Resources.DiskMB = "ada", 100
+		f.sh("rm ~/b; ln a same; truncate -s 1G sparse")
+		f.spec.Resources.DiskMB = 1
+		_, _, err = f.run(t.Context(), shell("sleep 600"))
+		require.Error(t, err)
+		f.spec.Resources.DiskMB = 2
+		assert.Equal(t, "fine", f.sh("echo fine"), "a second name and a hole take no room")
+	})
 }

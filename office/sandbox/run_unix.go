@@ -140,3 +140,12 @@ func closeAll(files []*os.File) {
 		_ = f.Close()
 	}
 }
+
+// onDisk returns the bytes that one name of a file takes.
+func onDisk(info os.FileInfo) int64 {
+	stat := info.Sys().(*syscall.Stat_t)
+	if info.IsDir() || stat.Nlink == 0 {
+		return stat.Blocks * 512
+	}
+	return stat.Blocks * 512 / int64(stat.Nlink)
+}

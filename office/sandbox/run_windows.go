@@ -3,6 +3,7 @@ package sandbox
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"os/exec"
 	"unsafe"
 
@@ -40,3 +41,5 @@ func (*Box) run(ctx context.Context, order warden.Order, c Command) (Exit, error
 	drain()
 	return Exit{Code: cmd.ProcessState.ExitCode()}, err
 }
+
+func onDisk(info fs.FileInfo) int64 { return info.Size() }

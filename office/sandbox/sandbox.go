@@ -12,6 +12,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,6 +28,8 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"golang.org/x/sync/singleflight"
 
 	"github.com/officed/officed/internal/fault"
 	"github.com/officed/officed/office/people"
@@ -53,12 +56,17 @@ const (
 
 // Host makes the sandboxes of one office on this machine.
 type Host struct {
-	office string
-	cgroup string
+	office  string
+	machine Machine
 	// others gives the real paths of the other offices that this process serves.
 	others func() []string
 	// tight says that the disk has no more room for programs.
 	tight func() bool
+	// memoryMB gives the memory that this process may use.
+	memoryMB func() int
+	// overfull holds the agents whose files were over their limit when last counted.
+	overfull sync.Map
+	counting singleflight.Group
 
 	open atomic.Int64
 	// projecting is held while custom files are written.
@@ -69,15 +77,13 @@ type Host struct {
 	checked  time.Time // guarded by checking
 }
 
-// New returns the host for the office in a folder. cgroup is a folder of cgroup
-// v2 in which it may make groups; if empty, it uses one that systemd delegated.
-// others are the folders of more offices, which its sandboxes must not see either.
-func New(office, cgroup string, others ...string) *Host {
+// New returns the host for the office in a folder.
+func New(office string, m Machine) *Host {
 	if abs, err := filepath.Abs(office); err == nil {
 		office = abs
 	}
-	return &Host{office: office, cgroup: cgroup, tight: func() bool { return false }, others: sync.OnceValue(func() (paths []string) {
-		for _, dir := range others {
+	return &Host{office: office, machine: m, memoryMB: sync.OnceValue(machineMemoryMB), tight: func() bool { return false }, others: sync.OnceValue(func() (paths []string) {
+		for _, dir := range m.Others {
 			found, _ := realPaths(dir) // an office that cannot be read does not open
 			paths = append(paths, found...)
 		}
@@ -154,13 +160,15 @@ type Box struct {
 }
 
 // Open prepares an agent's folders. Its error is [fault.Unavailable] if the
-// agent needs a sandbox and the machine has none, or if the disk has no room.
+// agent needs a sandbox and the machine has none, if its policy asks for more
+// than the [Machine] offers, or if the disk has no room.
 func (h *Host) Open(spec Spec) (*Box, error) {
-	if err := h.admit(spec); err != nil {
+	limits := h.InForce(spec.Resources)
+	if err := cmp.Or(h.permit(spec.Policy), h.admit(spec.Agent, limits.DiskMB)); err != nil {
 		return nil, err
 	}
 	dir := h.agentDir(spec.Agent)
-	b := &Box{host: h, spec: spec, extra: filepath.Join(dir, extraDir, extraName(spec.Until)), limits: h.InForce(spec.Resources)}
+	b := &Box{host: h, spec: spec, extra: filepath.Join(dir, extraDir, extraName(spec.Until)), limits: limits}
 	if !spec.Policy.None {
 		support := h.Support()
 		if !support.Available {
@@ -177,12 +185,12 @@ func (h *Host) Open(spec Spec) (*Box, error) {
 			return nil, err
 		}
 		b.Places = Places{"http://" + l.Addr().String(), filepath.Join(dir, workDir), filepath.Join(dir, homeDir), b.extra}
-		b.server = newServer(spec, l.Addr().String())
+		b.server = newServer(spec, h.machine, l.Addr().String())
 		b.server.serve(l)
 	} else {
 		address := fmt.Sprint("127.0.0.1:", warden.Port)
 		b.Places = Places{"http://" + address, agentRoot + "/" + workDir, agentRoot + "/" + homeDir, agentRoot + "/" + extraDir}
-		b.server = newServer(spec, address)
+		b.server = newServer(spec, h.machine, address)
 	}
 	h.open.Add(1)
 	return b, nil
@@ -250,6 +258,7 @@ func (b *Box) Run(ctx context.Context, c Command) (Exit, error) {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	go b.host.watchDisk(ctx, stop)
+	go b.host.watchFolders(ctx, b.spec.Agent, b.limits.DiskMB, stop)
 	exit, err := b.run(ctx, order, c)
 	if ctx.Err() != nil {
 		return exit, context.Cause(ctx)

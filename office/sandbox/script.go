@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -37,10 +38,10 @@ func (b *Box) Resolve(args []string) (Command, error) {
 	return b.host.resolve(b.spec, b.Places, args)
 }
 
-// CheckCommand returns the error that [Box.Resolve] would, and starts nothing.
+// CheckCommand returns what [Host.Open] or [Box.Resolve] would have against a command, and starts nothing.
 func (h *Host) CheckCommand(spec Spec, args []string) error {
 	_, err := h.resolve(spec, Places{}, args)
-	return err
+	return cmp.Or(h.permit(spec.Policy), err)
 }
 
 // scriptIn returns the index of the first operand of an interpreter, or else 0.
@@ -58,6 +59,9 @@ func scriptIn(args []string) int {
 func (h *Host) resolve(spec Spec, places Places, args []string) (Command, error) {
 	c, at := Command{Args: slices.Clone(args)}, scriptIn(args)
 	script := filepath.Clean(args[at])
+	if err := h.permitPath(args[0]); at > 0 && err != nil {
+		return c, err
+	}
 	_, uninstalled := Locate(args[0])
 	if at > 0 && uninstalled != nil || at == 0 && uninstalled == nil && script == args[0] && filepath.Base(script) == script {
 		return c, uninstalled
@@ -78,6 +82,9 @@ func (h *Host) resolve(spec Spec, places Places, args []string) (Command, error)
 	}
 	switch custom := filepath.Join("scripts", script); {
 	case filepath.IsAbs(script):
+		if err := cmp.Or(h.permitPath(args[0]), h.permitPath(script)); err != nil {
+			return c, err
+		}
 		if at > 0 {
 			c.Visible = []string{script}
 		}
@@ -157,7 +164,7 @@ func (b *Box) Hint(args []string) string {
 	needless := slices.Concat(systemDirs, b.spec.Policy.Paths, []string{"/dev", "/proc", "/sys", agentRoot, b.host.office, args[0], args[at]})
 	for _, match := range absolutePath.FindAllStringSubmatch(strings.Join(args, " "), -1) {
 		file := path.Clean(match[1])
-		if _, err := os.Stat(file); err == nil && file != "/tmp" && file != "/" && !underAny(file, needless) {
+		if _, err := os.Stat(file); err == nil && file != "/tmp" && file != "/" && !underAny(file, needless) && b.host.permitPath(file) == nil {
 			return fmt.Sprintf("Its command names %s, which is outside its sandbox. To let it read that, add its path to read_paths in the agent's file.", path.Base(file))
 		}
 	}

@@ -8,3 +8,5 @@ func Check() Support {
 }
 
 func (*Host) enforceable(Resources) InForce { return InForce{} }
+
+func machineMemoryMB() int { return 0 }

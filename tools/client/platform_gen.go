@@ -447,7 +447,7 @@ func (t PlatformTools) SetWorkspaceModelRouting(ctx context.Context, in Platform
 	return invoke[PlatformModelRouting](ctx, t.c, Request{Table: "platform", Tool: "set_workspace_model_routing", Args: in})
 }
 
-// SetWorkspaceRuntimeResources calls set_workspace_runtime_resources. Sets the memory and the cores for the program of each run that starts from now on, and says which limits are really in force.
+// SetWorkspaceRuntimeResources calls set_workspace_runtime_resources. Sets the memory and the cores for the program of each run that starts from now on, and the disk for each employee, and says which limits are really in force.
 //
 // Requires: config.manage
 func (t PlatformTools) SetWorkspaceRuntimeResources(ctx context.Context, in PlatformSetWorkspaceRuntimeResourcesInput) (PlatformRuntimeResources, error) {
@@ -1752,6 +1752,7 @@ type PlatformResourcesInForce struct {
 	Cpus     float64 `json:"cpus"`
 	// Affinity gives whole cores.
 	CpusBy string `json:"cpusBy"`
+	DiskMb int    `json:"diskMb"`
 }
 
 // PlatformRoleTemplate is a result, or a part of one.
@@ -1842,6 +1843,7 @@ type PlatformRuntimeQueue struct {
 type PlatformRuntimeResources struct {
 	MemoryMb int     `json:"memoryMb"`
 	Cpus     float64 `json:"cpus"`
+	DiskMb   int     `json:"diskMb"`
 	// What the machine that answered really enforces.
 	InForce PlatformResourcesInForce `json:"inForce"`
 }
@@ -2098,10 +2100,12 @@ type PlatformSetWorkspaceModelRoutingInput struct {
 
 // PlatformSetWorkspaceRuntimeResourcesInput is the input of set_workspace_runtime_resources.
 type PlatformSetWorkspaceRuntimeResourcesInput struct {
-	// Memory for each run's program, in MiB: at least 64, or 0 for no limit. Omit it to keep the limit.
+	// Memory for each run's program, in MiB: at least 64, or 0 for half of the machine's. Omit it to keep the limit.
 	MemoryMb *int `json:"memoryMb,omitzero"`
 	// Cores for each run's program: at least 0.1, or 0 for no limit. Omit it to keep the limit.
 	Cpus *float64 `json:"cpus,omitzero"`
+	// Disk for each employee's working folder and home, in MiB, or 0 for a quarter of the disk. Omit it to keep the limit.
+	DiskMb *int `json:"diskMb,omitzero"`
 	// A new UUID. The same request sent again under it applies once. (at most 128 characters)
 	OperationID string `json:"operationId,omitzero"`
 }

@@ -74,14 +74,16 @@ type RuntimeSync struct {
 
 // ResourcesInput is the input of set_workspace_runtime_resources.
 type ResourcesInput struct {
-	MemoryMB *int     `json:"memoryMb" doc:"Memory for each run's program, in MiB: at least 64, or 0 for no limit. Omit it to keep the limit."`
+	MemoryMB *int     `json:"memoryMb" doc:"Memory for each run's program, in MiB: at least 64, or 0 for half of the machine's. Omit it to keep the limit."`
 	CPUs     *float64 `json:"cpus" doc:"Cores for each run's program: at least 0.1, or 0 for no limit. Omit it to keep the limit."`
+	DiskMB   *int     `json:"diskMb" doc:"Disk for each employee's working folder and home, in MiB, or 0 for a quarter of the disk. Omit it to keep the limit."`
 }
 
-// RuntimeResources are the limits that are set, where 0 is none, and those in force.
+// RuntimeResources are the limits that are set, where 0 is the default, and those in force.
 type RuntimeResources struct {
 	MemoryMB int              `json:"memoryMb"`
 	CPUs     float64          `json:"cpus"`
+	DiskMB   int              `json:"diskMb"`
 	InForce  ResourcesInForce `json:"inForce" doc:"What the machine that answered really enforces."`
 }
 
@@ -91,6 +93,7 @@ type ResourcesInForce struct {
 	MemoryBy sandbox.Means `json:"memoryBy" enum:"cgroup,watchdog,none" doc:"A watchdog ends a program a moment after it passes the limit."`
 	CPUs     float64       `json:"cpus"`
 	CPUsBy   sandbox.Means `json:"cpusBy" enum:"cgroup,affinity,none" doc:"Affinity gives whole cores."`
+	DiskMB   int           `json:"diskMb"`
 }
 
 func runtimeTools(o *office.Office) []kit.Declaration {
@@ -112,14 +115,14 @@ func runtimeTools(o *office.Office) []kit.Declaration {
 		Read:        func(v *kit.View, _ *kit.None) (RuntimeState, error) { return runtimeState(o, v), nil },
 	}, kit.Tool[ResourcesInput, RuntimeResources]{
 		Name:        "set_workspace_runtime_resources",
-		Title:       "Limit memory and CPU",
-		Description: "Sets the memory and the cores for the program of each run that starts from now on, and says which limits are really in force.",
+		Title:       "Limit memory, CPU and disk",
+		Description: "Sets the memory and the cores for the program of each run that starts from now on, and the disk for each employee, and says which limits are really in force.",
 		Permission:  policy.ConfigManage,
 		Scope:       scopeWrite,
 		Idempotent:  true,
 		Write: func(tx *kit.Tx, in *ResourcesInput) (RuntimeResources, error) {
 			if *in == (ResourcesInput{}) {
-				return RuntimeResources{}, fault.New(fault.Invalid, "memoryMb: give it, or cpus, or both")
+				return RuntimeResources{}, fault.New(fault.Invalid, "memoryMb: give it, cpus or diskMb")
 			}
 			r := sandbox.ResourcesOf(tx)
 			if in.MemoryMB != nil {
@@ -127,6 +130,9 @@ func runtimeTools(o *office.Office) []kit.Declaration {
 			}
 			if in.CPUs != nil {
 				r.CPUs = *in.CPUs
+			}
+			if in.DiskMB != nil {
+				r.DiskMB = *in.DiskMB
 			}
 			err := sandbox.SetResources(tx, r)
 			return showResources(o, tx.View), err
@@ -137,7 +143,7 @@ func runtimeTools(o *office.Office) []kit.Declaration {
 func showResources(o *office.Office, v *kit.View) RuntimeResources {
 	set := sandbox.ResourcesOf(v)
 	f := o.Sandbox.InForce(set)
-	return RuntimeResources{set.MemoryMB, set.CPUs, ResourcesInForce{f.MemoryMB, f.Memory, f.CPUs, f.CPU}}
+	return RuntimeResources{set.MemoryMB, set.CPUs, set.DiskMB, ResourcesInForce{f.MemoryMB, f.Memory, f.CPUs, f.CPU, f.DiskMB}}
 }
 
 func showSupport(o *office.Office) SandboxSupport {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/officed/officed"
 	"github.com/officed/officed/internal/fault"
+	"github.com/officed/officed/office/disk"
 	"github.com/officed/officed/office/officetest"
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/office/runners/command"
@@ -80,14 +81,17 @@ func TestResourcesAreSetOneByOneAndSayWhatIsInForce(t *testing.T) {
 	admin := o.As(officetest.Admin)
 	const set = "set_workspace_runtime_resources"
 	assert.Equal(t, "none", admin.Must(set, officetest.Args{"memoryMb": 512}).Text("inForce.cpusBy"))
-	admin.Must(set, officetest.Args{"cpus": 0.5})
-	for _, bad := range []officetest.Args{{}, {"memoryMb": 1}, {"memoryMb": -5}, {"cpus": 0.01}, {"cpus": 5000}} {
+	admin.Must(set, officetest.Args{"cpus": 0.5, "diskMb": 900})
+	for _, bad := range []officetest.Args{{}, {"memoryMb": 1}, {"memoryMb": -5}, {"cpus": 0.01}, {"cpus": 5000}, {"diskMb": -1}} {
 		admin.Refused(fault.Invalid, set, bad)
 	}
 	assert.Equal(t, map[string]any{
-		"memoryMb": 512.0, "cpus": 0.5,
-		"inForce": map[string]any{"memoryMb": 512.0, "memoryBy": "watchdog", "cpus": 1.0, "cpusBy": "affinity"},
+		"memoryMb": 512.0, "cpus": 0.5, "diskMb": 900.0,
+		"inForce": map[string]any{"memoryMb": 512.0, "memoryBy": "watchdog", "cpus": 1.0, "cpusBy": "affinity", "diskMb": 900.0},
 	}, admin.Must("get_workspace_settings", nil).At("runtimeResources"))
-	assert.Equal(t, "none", admin.Must(set, officetest.Args{"memoryMb": 0}).Text("inForce.memoryBy"))
+	byDefault := admin.Must(set, officetest.Args{"memoryMb": 0, "diskMb": 0})
+	assert.Equal(t, "watchdog", byDefault.Text("inForce.memoryBy"))
+	assert.Positive(t, byDefault.At("inForce.memoryMb"))
+	assert.EqualValues(t, disk.Size(o.Dir)>>22, byDefault.At("inForce.diskMb"))
 	assert.Len(t, o.Entries("runtime.resources.set"), 3)
 }
