@@ -69,7 +69,7 @@ func TestTheStoredIndexIsFrozen(t *testing.T) {
 				return true
 			}))
 		}
-		assert.Equal(t, "bdffad6594671319c41bedbb5da017f9d303a068888bf5de5cbe17c3f6da402e", fmt.Sprintf("%x", sum.Sum(nil)))
+		assert.Equal(t, "d01bb85d8049b9923dfbcdddc42afc33d92b5f9d06cdc249f1ed56a05c2bcacd", fmt.Sprintf("%x", sum.Sum(nil)))
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
+	"math/bits"
 	"slices"
 
 	"github.com/cespare/xxhash/v2"
@@ -11,8 +12,9 @@ import (
 
 // The index is append-only and has three levels. Each segment has rows: one
 // 32-bit fingerprint for each entry and column. Each run of 16 segments, and of
-// 256, has a Bloom filter of those fingerprints, so a query skips most runs with
-// one probe. A match is always confirmed against the entry.
+// 256, has a Bloom filter of those fingerprints and of the pairs of them that
+// meet in an entry, so a query skips most runs with one probe. A match is
+// always confirmed against the entry.
 //
 // Every record begins with the earliest and latest time that it covers.
 const (
@@ -155,14 +157,41 @@ type term struct {
 	print  uint32
 }
 
-// locate gives the four bits that stand for t in a filter of so many pieces.
-func (t term) locate(pieces uint64) (piece uint64, offset int, mask uint64) {
-	h := (uint64(t.column+1)<<32 | uint64(t.print)) * 0x9e3779b97f4a7c15
-	h = (h ^ h>>32) * 0xd6e8feb86659fd93
-	word := (h >> 32) * (pieces * pieceWords) >> 32
-	mask = 1<<(h>>8&63) | 1<<(h>>14&63) | 1<<(h>>20&63) | 1<<(h>>26&63)
-	return word / pieceWords, timesSize + 8*int(word%pieceWords), mask
+// A mark stands in a filter for a term, or, as the sum of their marks, for two
+// terms that meet in an entry. The zero mark is not kept.
+type mark uint64
+
+// An action's parts need no weights of their own: their fingerprints cover different text.
+var weights = [...]mark{columnActor: 0x9e3779b97f4a7c15, columnTarget: 0xc2b2ae3d27d4eb4f, columnAction: 0xa0761d6478bd642f}
+
+func (t term) mark() mark { return mark(t.print) * weights[min(t.column, columnAction)] }
+
+// marksOf returns marks that a filter must have if one of its entries has all the terms.
+func marksOf(terms []term) (marks []mark) {
+	for i, t := range terms {
+		marks = append(marks, t.mark())
+		for _, earlier := range terms[:i] {
+			marks = append(marks, earlier.mark()+t.mark())
+		}
+	}
+	slices.Reverse(marks) // pairs rule out more
+	return slices.DeleteFunc(marks, func(m mark) bool { return m == 0 })
 }
+
+// locate gives the four bits that stand for m in a filter of so many words.
+func (m mark) locate(words uint64) (word, mask uint64) {
+	word, rest := bits.Mul64(uint64(m), words)
+	return word, bits.RotateLeft64(patterns[rest>>56], int(rest>>50))
+}
+
+// patterns are words with up to four bits. To turn one costs less than to set each bit.
+var patterns = func() (all [256]uint64) {
+	for i := range all {
+		h := xxhash.Sum64([]byte{byte(i)})
+		all[i] = 1<<(h&63) | 1<<(h>>6&63) | 1<<(h>>12&63) | 1<<(h>>18&63)
+	}
+	return all
+}()
 
 func (l filterLevel) pieces() uint64 { return l.segments * piecesPerSegment }
 
@@ -173,42 +202,57 @@ func indexWrites(snap Snapshot, n uint64, newest rows, writes []Write) ([]Write,
 		if (n+1)%level.segments != 0 {
 			break
 		}
-		f := make(filter, level.pieces()*uint64(pieceSize))
+		f, span := make(filter, level.pieces()*pieceWords), times(bytes.Clone(newest[:timesSize]))
 		f.add(newest)
 		for older := n + 1 - level.segments; older < n; older++ {
 			r, err := readIndex(snap, spaceRows, older, rowsSize)
 			if err != nil {
 				return nil, err
 			}
+			span.widen(times(r).earliest(), times(r).latest())
 			f.add(r)
 		}
 		for p := range level.pieces() {
-			copy(f.piece(p), f[:timesSize])
-			writes = append(writes, Write{level.space, seqKey(n/level.segments*level.pieces() + p), f.piece(p)})
+			writes = append(writes, Write{level.space, seqKey(n/level.segments*level.pieces() + p), f.piece(p, span)})
 		}
 	}
 	return writes, nil
 }
 
-// filter is the pieces of one Bloom filter, end to end.
-type filter []byte
+// filter is the words of one Bloom filter.
+type filter []uint64
 
-func (f filter) piece(p uint64) []byte { return f[int(p)*pieceSize:][:pieceSize] }
+func (f filter) piece(p uint64, span times) []byte {
+	piece := append(make([]byte, 0, pieceSize), span...)
+	for _, word := range f[p*pieceWords:][:pieceWords] {
+		piece = binary.LittleEndian.AppendUint64(piece, word)
+	}
+	return piece
+}
+
+func (f filter) set(m mark) {
+	word, mask := m.locate(uint64(len(f)))
+	f[word] |= mask
+}
 
 func (f filter) add(r rows) {
-	times(f).widen(times(r).earliest(), times(r).latest())
-	pieces := uint64(len(f) / pieceSize)
-	for column := range columns {
-		var recent [256]uint64 // most fingerprints repeat
-		for i := range segmentSize {
-			fp := r.at(column, i)
-			if recent[uint8(fp)] == uint64(fp)+1 {
-				continue
+	var recent [256]mark // most actions repeat
+	for i := range segmentSize {
+		actor, target := term{columnActor, r.at(columnActor, i)}.mark(), term{columnTarget, r.at(columnTarget, i)}.mark()
+		f.set(actor)
+		f.set(target)
+		f.set(actor + target)
+		for column := columnAction; column < columns; column++ {
+			action := term{columnAction, r.at(column, i)}.mark()
+			if action == 0 {
+				continue // the action has fewer parts
 			}
-			recent[uint8(fp)] = uint64(fp) + 1
-			p, offset, mask := term{column, fp}.locate(pieces)
-			word := f.piece(p)[offset:]
-			binary.LittleEndian.PutUint64(word, binary.LittleEndian.Uint64(word)|mask)
+			f.set(actor + action)
+			f.set(target + action)
+			if recent[action>>56] != action {
+				recent[action>>56] = action
+				f.set(action)
+			}
 		}
 	}
 }

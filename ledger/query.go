@@ -29,7 +29,8 @@ type Query struct {
 }
 
 // Query returns the matching entries, newest first. It reads the index, so a
-// rare or absent actor, action or target costs about as much as a common one.
+// rare or absent actor, action or target, or pair of them, costs about as much
+// as a common one.
 func (l *Ledger) Query(ctx context.Context, q Query) (entries []Entry, err error) {
 	if q.Limit < 0 {
 		return nil, fmt.Errorf("ledger: the limit %d is negative", q.Limit)
@@ -49,6 +50,7 @@ type search struct {
 	actor, action, target []byte
 	since, until          string // stamps
 	terms                 []term
+	marks                 []mark
 
 	hits  []int // scratch
 	limit int
@@ -94,6 +96,7 @@ func newSearch(snap Snapshot, size uint64, q Query) *search {
 		prints, depth := actionFingerprints(s.action)
 		s.terms = append(s.terms, term{columnAction + depth - 1, prints[depth-1]})
 	}
+	s.marks = marksOf(s.terms)
 	return s
 }
 
@@ -143,14 +146,14 @@ func (s *search) visitRun(level int, n uint64) error {
 
 // probe reports whether run n may hold a match.
 func (s *search) probe(l filterLevel, n uint64) (bool, error) {
-	if len(s.terms) == 0 {
+	if len(s.marks) == 0 {
 		piece, err := readIndex(s.snap, l.space, n*l.pieces(), pieceSize)
 		return err == nil && s.overlaps(piece), err
 	}
-	for _, t := range s.terms {
-		p, offset, mask := t.locate(l.pieces())
-		piece, err := readIndex(s.snap, l.space, n*l.pieces()+p, pieceSize)
-		if err != nil || !s.overlaps(piece) || binary.LittleEndian.Uint64(piece[offset:])&mask != mask {
+	for _, m := range s.marks {
+		word, mask := m.locate(l.pieces() * pieceWords)
+		piece, err := readIndex(s.snap, l.space, n*l.pieces()+word/pieceWords, pieceSize)
+		if err != nil || !s.overlaps(piece) || binary.LittleEndian.Uint64(piece[timesSize:][8*(word%pieceWords):])&mask != mask {
 			return false, err
 		}
 	}

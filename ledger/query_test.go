@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -63,7 +64,7 @@ func TestQueriesAgreeWithAScan(t *testing.T) {
 		found := 0
 		for range scaled(100, 3000) {
 			q := ledger.Query{
-				Actor:  pick("", "", "", "", "kim@example.COM", "human:kim@example.com", `"q\`, "ada", "system:ada", "bare", "nobody"),
+				Actor:  pick("", "", "", "", "sam@example.com", "kim@example.COM", "human:kim@example.com", `"q\`, "ada", "system:ada", "bare", "nobody"),
 				Action: pick("", "", "", "", "run", "ru", "run.started", "a.b", "a.b.c.d", "a.b.c.d.e", "é", "ledger"),
 				Target: pick("", "", "", "", "a:b", "b", "secret:a:b", "ada", "run"),
 				Since:  someTime(), Until: someTime(), Limit: 1 + random.IntN(60),
@@ -83,6 +84,57 @@ func TestQueriesAgreeWithAScan(t *testing.T) {
 		}
 		assert.Greater(t, found, 500, "the queries must find enough to compare")
 	})
+}
+
+// rowCounter counts the segments whose rows are read.
+type rowCounter struct {
+	ledger.Store
+	rows atomic.Int64
+}
+
+type countedSnapshot struct {
+	ledger.Snapshot
+	rows *atomic.Int64
+}
+
+func (c *rowCounter) Read(ctx context.Context) (ledger.Snapshot, error) {
+	snap, err := c.Store.Read(ctx)
+	return countedSnapshot{snap, &c.rows}, err
+}
+
+func (s countedSnapshot) Get(space, key string) ([]byte, error) {
+	if space == "$rows" {
+		s.rows.Add(1)
+	}
+	return s.Snapshot.Get(space, key)
+}
+
+func TestCommonValuesThatSeldomMeetAreFoundWithoutAPassOverTheIndex(t *testing.T) {
+	const run = 16 * 1024
+	dir, random := t.TempDir(), rand.New(rand.NewPCG(5, 6))
+	cfg, store := config(dir), &rowCounter{Store: must(ledger.OpenFileStore(dbPath(dir)))}
+	cfg.Store = store
+	l := open(t, cfg)
+	event := func(actor, action, target int) ledger.Event {
+		return ledger.Event{Actor: fmt.Sprint("human:p", actor), Action: fmt.Sprintf("k%d.a.b.c", action), Target: fmt.Sprint("agent:a", target)}
+	}
+	events := make([]ledger.Event, 3*run-1)
+	for i := range events {
+		n := random.IntN(20)
+		events[i] = event(n, n, n)
+	}
+	odd := run + random.IntN(run-1)
+	events[odd] = event(1, 2, 3)
+	require.NoError(t, l.Append(t.Context(), events...))
+	for _, q := range []ledger.Query{
+		{Actor: "p1", Action: "k2"}, {Actor: "p1", Action: "k2.a.b"}, {Actor: "p1", Target: "a3"}, {Action: "k2.a.b.c", Target: "a3"}, {Actor: "p1", Action: "k2.a", Target: "a3"},
+	} {
+		store.rows.Store(0)
+		found := must(l.Query(t.Context(), q))
+		require.Len(t, found, 1, "%+v", q)
+		assert.EqualValues(t, odd+2, found[0].Seq, "%+v", q)
+		assert.EqualValues(t, 16, store.rows.Load(), "%+v", q)
+	}
 }
 
 func TestQueryLimitsAndPaging(t *testing.T) {
