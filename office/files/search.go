@@ -38,6 +38,14 @@ var byWord = items.Index("word", func(it *Item) (keys []string) {
 	return keys
 })
 
+// byContent lets a search look at a file's words without reading its record.
+var byContent = items.Index("content", func(it *Item) []string {
+	if it.Kind != File || it.Trash != nil {
+		return nil
+	}
+	return table.One(string(it.Space), string(it.ID), string(it.Current.Content))
+})
+
 // nameWords returns, sorted, the words by which a name is found.
 func nameWords(name string) []string {
 	return words.Set(append(words.Split(name), words.Parts(name)...))
@@ -120,29 +128,34 @@ func (s *search) scan(after string) iter.Seq2[string, *Item] {
 func (s *search) scanTexts(after string) iter.Seq2[string, *Item] {
 	return func(yield func(string, *Item) bool) {
 		var examined int
-		for position, it := range bySpace.Scan(s.v, table.Under(s.spaces...).Backward().From(after)) {
-			if s.matchesByText(it) && it.shown(s.v) && !yield(textMark+position, it) {
+		for key, id := range byContent.Keys(s.v, table.Under(s.spaces...).Backward().From(after)) {
+			// A position is the id alone, as the content may change between pages.
+			if it, ok := s.matchByText(id, table.Parts(key)[1]); ok && it.shown(s.v) && !yield(textMark+string(id), it) {
 				return
 			}
 			if examined++; examined == maxTexts {
-				s.pausedAt = textMark + position
+				s.pausedAt = textMark + string(id)
 				return
 			}
 		}
 	}
 }
 
-// matchesByText reports whether a file's text has all the terms that its name
-// lacks, if that lacks any.
-func (s *search) matchesByText(it *Item) bool {
-	list := s.v.Get(wordsSpace, string(it.Current.Content))
+// matchByText returns a file if its text has all the terms that its name lacks,
+// and that lacks any.
+func (s *search) matchByText(id ID, content string) (*Item, bool) {
+	list := s.v.Get(wordsSpace, content)
 	inText := func(term string) bool { return bytes.Contains(list, []byte(" "+term)) }
 	if !slices.ContainsFunc(s.terms, inText) {
-		return false
+		return nil, false
+	}
+	it, ok := items.Get(s.v, id)
+	if !ok {
+		return nil, false
 	}
 	name := nameWords(it.Name)
 	lacking := slices.DeleteFunc(slices.Clone(s.terms), func(term string) bool { return words.FirstWith(name, term) != "" })
-	return len(lacking) > 0 && len(slices.DeleteFunc(lacking, inText)) == 0
+	return it, len(lacking) > 0 && len(slices.DeleteFunc(lacking, inText)) == 0
 }
 
 // matches reports whether a name has all the terms. A name with several words
