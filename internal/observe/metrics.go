@@ -10,10 +10,10 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/officed/officed"
+	"github.com/officed/officed/internal/table"
 	"github.com/officed/officed/office/approvals"
 	"github.com/officed/officed/office/budget"
 	"github.com/officed/officed/office/money"
-	"github.com/officed/officed/office/people"
 	"github.com/officed/officed/office/runs"
 	"github.com/officed/officed/office/session"
 	"github.com/officed/officed/tools"
@@ -85,7 +85,7 @@ func (s state) Collect(out chan<- prometheus.Metric) {
 		gauge("runs_queued", "Runs that wait for their turn.", float64(queued))
 		gauge("runs_running", "Runs in progress, on any replica.", float64(running))
 		gauge("paused", "1 if the whole office is paused.", one(runs.OfficePaused(v)))
-		gauge("approvals_pending", "Requests that wait for a decision.", float64(approvals.Count(v, []people.ID{session.Everyone}, approvals.Pending)))
+		gauge("approvals_pending", "Requests that wait for a decision.", float64(approvals.Count(v, []table.Unit{table.Whole}, approvals.Pending)))
 		standing, limited := budget.Holder{Level: budget.Office}.Standing(v)
 		gauge("spend_today_usd", "What the office has spent today.", dollars(standing.Spent))
 		if limited {

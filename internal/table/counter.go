@@ -46,33 +46,6 @@ func (c *Counter) Scan(r ledger.Reader, q Query) iter.Seq2[string, int64] {
 // Cursor returns one on the positions that [Counter.Scan] would yield.
 func (c *Counter) Cursor(r ledger.Reader, q Query) *Cursor { return q.cursor(r, c.space) }
 
-// Sum adds the values under some keys. It reads a sparse counter through, and else each key.
-func (c *Counter) Sum(r ledger.Reader, keys ...string) (sum int64) {
-	const few = 16
-	if len(keys) > few {
-		keys = sorted(keys)
-		steps, through := len(keys), true
-		for key, data := range r.Scan(c.space, ledger.Range{After: keys[0][:max(len(keys[0])-1, 0)]}) {
-			for ; len(keys) > 0 && keys[0] <= key; keys = keys[1:] {
-				if n, _ := binary.Varint(data); keys[0] == key {
-					sum += n
-				}
-			}
-			if steps--; len(keys) == 0 || steps == 0 {
-				through = false
-				break
-			}
-		}
-		if through {
-			return sum
-		}
-	}
-	for _, key := range keys {
-		sum += c.Get(r, key)
-	}
-	return sum
-}
-
 // InUse returns, in order, those parts with which some [Key] of a counter starts.
 // It costs about one seek for each of them, and none for the others.
 func InUse[Part ~string](r ledger.Reader, c *Counter, parts []Part) (used []Part) {

@@ -27,21 +27,6 @@ func counted(t *testing.T, check func(*table.Counter, ledger.Reader)) {
 
 func countedKey(n int) string { return table.Key(fmt.Sprint(n%3)) + fmt.Sprintf("%03d", n) }
 
-func TestSumAddsTheKeysWhetherTheyLieThinOrThick(t *testing.T) {
-	counted(t, func(c *table.Counter, r ledger.Reader) {
-		for step := 1; step < 60; step++ {
-			var keys []string
-			var want int64
-			for n := 0; n < 400; n += step {
-				if keys = append(keys, countedKey(n)); n <= 200 {
-					want += int64(n)
-				}
-			}
-			assert.Equal(t, want, c.Sum(r, keys...), "every %d", step)
-		}
-	})
-}
-
 func TestACursorSkipsAheadOverSeveralPrefixes(t *testing.T) {
 	counted(t, func(c *table.Counter, r ledger.Reader) {
 		cursor := c.Cursor(r, table.Under(table.Key("0"), table.Key("1"), table.Key("none")).Backward())

@@ -21,7 +21,7 @@ type Index[K ~string, R any] struct {
 // each made by [Key]; a record with none stays out of the index.
 func (t *Table[K, R]) Index(name string, keys func(*R) []string) *Index[K, R] {
 	ix := &Index[K, R]{table: t, space: t.space + "/" + name, keys: keys}
-	t.indexes = append(t.indexes, ix)
+	t.followers = append(t.followers, ix.update)
 	return ix
 }
 
@@ -33,9 +33,12 @@ func (ix *Index[K, R]) Counted() *Index[K, R] {
 }
 
 // Count returns how many records a [Index.Counted] index holds under the given
-// whole keys. It costs at most one read a key.
-func (ix *Index[K, R]) Count(r ledger.Reader, keys ...string) int {
-	return int(ix.counts.Sum(r, keys...))
+// whole keys. It costs one read a key.
+func (ix *Index[K, R]) Count(r ledger.Reader, keys ...string) (n int) {
+	for _, key := range keys {
+		n += int(ix.counts.Get(r, key))
+	}
+	return n
 }
 
 // Keys yields the keys of the matching records, each with its position,

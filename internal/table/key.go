@@ -26,6 +26,9 @@ func Key(parts ...string) string {
 	return key.String()
 }
 
+// Parts undoes [Key], for parts that hold neither the byte 0 nor 1.
+func Parts(key string) []string { return strings.Split(strings.TrimSuffix(key, "\x00"), "\x00") }
+
 // escape frees the byte 0 to end a part, and keeps the order of parts.
 func escape(part string) string {
 	if strings.IndexByte(part, 0) >= 0 || strings.IndexByte(part, 1) >= 0 {

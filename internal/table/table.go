@@ -19,9 +19,10 @@ import (
 
 // Table holds records of type R under keys of type K.
 type Table[K ~string, R any] struct {
-	space   string
-	key     func(*R) K
-	indexes []*Index[K, R]
+	space string
+	key   func(*R) K
+	// followers keep the indexes and rollups in step with a change. Either record may be nil.
+	followers []func(tx *ledger.Tx, key K, old, rec *R)
 }
 
 // New declares a table. Its name must be unique in the store, and a record's
@@ -75,12 +76,12 @@ func (t *Table[K, R]) Scan(r ledger.Reader, q Query) iter.Seq2[string, *R] {
 }
 
 func (t *Table[K, R]) reindex(tx *ledger.Tx, key K, rec *R) {
-	if len(t.indexes) == 0 {
+	if len(t.followers) == 0 {
 		return
 	}
 	old, _ := t.Get(tx, key)
-	for _, ix := range t.indexes {
-		ix.update(tx, key, old, rec)
+	for _, follow := range t.followers {
+		follow(tx, key, old, rec)
 	}
 }
 

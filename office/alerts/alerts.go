@@ -53,7 +53,13 @@ var (
 			return nil
 		}
 		return slices.Compact(session.OwnerKeys(session.Everyone, a.Agent))
-	}).Counted()
+	})
+	counts = alerts.Rollup("open", func(a *Alert) (table.Unit, []string) {
+		if a.Dismissed {
+			return "", nil
+		}
+		return table.Member(a.Agent), table.One()
+	})
 )
 
 // Raise stores an alert. It sets the time, and returns the id.
@@ -86,18 +92,8 @@ func Get(r ledger.Reader, id ID) (*Alert, bool) { return alerts.Get(r, id) }
 
 // Open yields the alerts about some agents that nobody has dismissed, newest first.
 func Open(r ledger.Reader, agents []people.ID, after string) iter.Seq2[string, *Alert] {
-	return open.Scan(r, table.Under(keysOf(r, agents)...).Backward().From(after))
+	return open.ScanSubset(r, session.Owned("", agents, after, func(a *Alert) people.ID { return a.Agent }))
 }
 
-// Count returns how many alerts [Open] would yield.
-func Count(r ledger.Reader, agents []people.ID) int {
-	return open.Count(r, keysOf(r, agents)...)
-}
-
-// keysOf spares a read for each agent in the usual case, that no alert is open.
-func keysOf(r ledger.Reader, agents []people.ID) []string {
-	if len(agents) > 1 && open.Count(r, session.OwnerKeys(session.Everyone)...) == 0 {
-		return nil
-	}
-	return session.OwnerKeys(agents...)
-}
+// Count returns how many alerts about some agents nobody has dismissed.
+func Count(r ledger.Reader, agents []table.Unit) int { return int(counts.Sum(r, agents, table.Key())) }

@@ -103,7 +103,10 @@ var (
 	approvals = table.New("approvals", func(a *Approval) ID { return a.ID })
 	byStatus  = approvals.Index("status", func(a *Approval) []string {
 		return session.StatusKeys(a.Status, session.Everyone, a.Agent)
-	}).Counted()
+	})
+	counts = approvals.Rollup("status", func(a *Approval) (table.Unit, []string) {
+		return table.Member(a.Agent), table.One(string(a.Status))
+	})
 	byFingerprint = approvals.Index("fingerprint", func(a *Approval) []string { return table.One(a.Fingerprint) })
 )
 
@@ -116,9 +119,9 @@ func List(r ledger.Reader, agents []people.ID, status Status, after string) iter
 	return byStatus.ScanSubset(r, session.Owned(status, agents, after, func(a *Approval) people.ID { return a.Agent }))
 }
 
-// Count returns how many approvals [List] would yield.
-func Count(r ledger.Reader, agents []people.ID, status Status) int {
-	return byStatus.Count(r, session.StatusKeys(status, agents...)...)
+// Count returns how many approvals of some agents have a status.
+func Count(r ledger.Reader, agents []table.Unit, status Status) int {
+	return int(counts.Sum(r, agents, table.Key(string(status))))
 }
 
 func save(tx *session.Tx, a *Approval) {

@@ -81,7 +81,7 @@ func (q *Queue) File(tx *session.Tx, req Request, lifetime time.Duration) (*Appr
 				Advise("Accept the denial, and tell whoever asked for the work.")
 		}
 	}
-	if Count(tx, []people.ID{req.Agent}, Pending) >= maxPending {
+	if Count(tx, []table.Unit{table.Member(req.Agent)}, Pending) >= maxPending {
 		return nil, fault.New(fault.Limit, "an agent may have at most %d requests pending", maxPending).Advise("Wait for decisions, or cancel some.")
 	}
 	a := &Approval{

@@ -3,7 +3,6 @@ package budget
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/officed/officed/internal/table"
@@ -18,23 +17,26 @@ const maxShares = 10
 
 // These hold micro-dollars, so that a report reads no run.
 var (
-	// byModel is keyed by day and model.
-	byModel = table.NewCounter("budget.models")
-	// ranked is keyed by day, the agent's total and the agent.
-	ranked = table.NewCounter("budget.ranked")
 	// items is keyed by agent, day, department and model.
 	items = table.NewCounter("budget.items")
+	// byModel is by day and model, and byDepartment by day and the department that was charged.
+	byModel      = table.NewRollup("budget.models")
+	byDepartment = table.NewRollup("budget.departments")
+	// ranked is by day, the agent's total and the agent.
+	ranked = table.NewRollup("budget.ranked")
 )
 
 // itemize files a cost that was just added to the agent's spend.
 func itemize(tx *session.Tx, r *Reservation, cost money.USD) {
-	agent := string(r.Agent)
-	byModel.Add(tx.Store, table.Key(r.Day, r.Model), int64(cost))
+	agent, member := string(r.Agent), table.Member(r.Agent)
 	items.Add(tx.Store, table.Key(agent, r.Day, r.Department, r.Model), int64(cost))
+	byModel.Add(tx.Store, member, table.Key(r.Day, r.Model), int64(cost))
+	byDepartment.Add(tx.Store, member, table.Key(r.Day, r.Department), int64(cost))
 	total := spend.Get(tx, OfAgent(r.Agent).key(r.Day))
-	before := total - int64(cost)
-	ranked.Add(tx.Store, table.Key(r.Day, table.Number(uint64(before)), agent), -before)
-	ranked.Add(tx.Store, table.Key(r.Day, table.Number(uint64(total)), agent), total)
+	if before := total - int64(cost); before > 0 {
+		ranked.Add(tx.Store, member, table.Key(r.Day, table.Number(uint64(before)), agent), -before)
+	}
+	ranked.Add(tx.Store, member, table.Key(r.Day, table.Number(uint64(total)), agent), total)
 }
 
 // Share is one part of a day's spend.
@@ -52,76 +54,65 @@ type Day struct {
 	Models      []Share   `json:"models"`
 }
 
-// Report returns the spend of some agents, or of [session.Everyone], for a
-// number of days up to today, oldest first. Its cost does not grow with the
-// number of runs, nor for everyone with the number of agents.
-func Report(v *session.View, owners []people.ID, days int) []Day {
+// Totals is [Report] without the breakdowns.
+func Totals(v *session.View, agents []table.Unit, days int) []Day {
 	year, month, today := v.Now().In(v.Policy.Office.Location).Date()
 	report := make([]Day, days)
 	for i := range report {
 		report[i].Date = time.Date(year, month, today+1-days+i, 0, 0, 0, 0, time.UTC).Format(time.DateOnly)
 	}
-	if slices.Contains(owners, session.Everyone) {
-		for i := range report {
-			report[i].readAll(v)
+	for position, n := range byModel.Scan(v, table.Under("").From(report[0].Date), agents...) {
+		if i, ok := slices.BinarySearchFunc(report, table.Parts(position)[0], func(d Day, date string) int { return cmp.Compare(d.Date, date) }); ok {
+			report[i].Spend += money.USD(n)
 		}
-	} else {
-		readAgents(v, owners, report)
 	}
 	return report
 }
 
-func parts(position string) []string { return strings.Split(position, "\x00") }
+// Report returns the spend of some agents for a number of days up to today,
+// oldest first. Its cost grows with neither the runs nor the agents of a unit.
+func Report(v *session.View, agents []table.Unit, days int) []Day {
+	report := Totals(v, agents, days)
+	for i := range report {
+		report[i].breakDown(v, agents)
+	}
+	return report
+}
 
-func (d *Day) readAll(v *session.View) {
-	d.Spend = money.USD(spend.Get(v, Holder{Level: Office}.key(d.Date)))
+func (d *Day) breakDown(v *session.View, units []table.Unit) {
 	agents, departments, models := tally{}, tally{}, tally{}
-	for position, n := range ranked.Scan(v, table.Under(table.Key(d.Date)).Backward()) {
-		if agents[people.Handle(v, people.ID(parts(position)[1]))] += n; len(agents) == maxShares {
-			break
+	if d.Spend == 0 {
+		units = nil
+	}
+	day := table.Under(table.Key(d.Date))
+	for _, u := range units {
+		taken := 0
+		for position, n := range ranked.Scan(v, day.Backward(), u) {
+			agents[people.Handle(v, people.ID(table.Parts(position)[1]))] += n
+			if taken++; taken == maxShares {
+				break
+			}
+		}
+		for position, n := range byDepartment.Scan(v, day, u) {
+			if name := table.Parts(position)[0]; mayName(v, u, name) {
+				departments[name] += n
+			}
 		}
 	}
-	for position, n := range spend.Scan(v, table.Under(table.Key(d.Date, string(Department)))) {
-		departments[parts(position)[0]] = n
-	}
-	for position, n := range byModel.Scan(v, table.Under(table.Key(d.Date))) {
-		models[parts(position)[0]] = n
+	for position, n := range byModel.Scan(v, day, units...) {
+		models[table.Parts(position)[0]] += n
 	}
 	d.Agents, d.Departments, d.Models = agents.top(), departments.top(), models.top()
 }
 
-func readAgents(v *session.View, owners []people.ID, report []Day) {
-	tallies := make([]struct{ agents, departments, models tally }, len(report))
-	for at, n := range table.Among(v, items, owners, report[0].Date) {
-		item := parts(at.Position)
-		date, department, model := item[0], item[1], item[2]
-		i, inReport := slices.BinarySearchFunc(report, date, func(d Day, date string) int { return cmp.Compare(d.Date, date) })
-		agent, ok := v.Definition(at.Part)
-		if !ok || !inReport {
-			continue
-		}
-		report[i].Spend += money.USD(n)
-		tallies[i].agents.add(agent.Slug, n)
-		tallies[i].models.add(model, n)
-		// An agent may have come from a department that the reader cannot see.
-		if department == agent.Department || v.Can(policy.AgentRead, Holder{Department, department}.Target(v)) {
-			tallies[i].departments.add(department, n)
-		}
-	}
-	for i, t := range tallies {
-		report[i].Agents, report[i].Departments, report[i].Models = t.agents.top(), t.departments.top(), t.models.top()
-	}
+// mayName reports whether the reader of a unit may learn of a department that was
+// charged. An agent may have come from one that the reader cannot see.
+func mayName(v *session.View, u table.Unit, department string) bool {
+	return u.Within(v, table.Group(department)) || v.Can(policy.AgentRead, Holder{Department, department}.Target(v))
 }
 
 // tally sums micro-dollars by name.
 type tally map[string]int64
-
-func (t *tally) add(name string, n int64) {
-	if *t == nil {
-		*t = tally{}
-	}
-	(*t)[name] += n
-}
 
 func (t tally) top() []Share {
 	shares := make([]Share, 0, len(t))

@@ -18,7 +18,7 @@ func Restored(tx *session.Tx, r session.Restore) error {
 		open[table.Key(string(res.Agent), res.Day, res.Department, res.Model)] += int64(res.Amount)
 	}
 	raiseTo := func(key string, total int64) {
-		item := parts(key)
+		item := table.Parts(key)
 		res := &Reservation{Agent: people.ID(item[0]), Day: item[1], Department: item[2], Model: item[3]}
 		charge(tx, res, money.USD(total-items.Get(tx, key)))
 	}

@@ -163,6 +163,30 @@ func (v *View) Owners(p perms.Permission, slug string) []people.ID {
 	return slices.Clone(v.roster().owners(v, agents))
 }
 
+// Units is [View.Owners] for a [table.Rollup], in which a department is one unit
+// however many agents it has.
+func (v *View) Units(p perms.Permission, slug string) (units []table.Unit) {
+	if slug != "" {
+		for _, id := range v.Owners(p, slug) {
+			units = append(units, table.Member(id))
+		}
+		return units
+	}
+	if v.Can(p, perms.At()) {
+		return []table.Unit{table.Whole}
+	}
+	for _, scope := range v.Policy.Access.Reach(v.Me.Handle, p, v.Now()).Scopes {
+		if scope.Kind == policy.DepartmentKind {
+			units = append(units, table.Group(scope.ID))
+		} else if a, ok := v.Policy.Agent(scope.ID); ok && !v.Can(p, perms.At(policy.DepartmentScope(a.Department))) {
+			id, _ := v.roster().id(v, a)
+			units = append(units, table.Member(id))
+		}
+	}
+	slices.Sort(units)
+	return slices.Compact(units)
+}
+
 // OwnerKeys returns the key of each owner in an index by agent.
 func OwnerKeys(owners ...people.ID) []string { return StatusKeys("", owners...) }
 

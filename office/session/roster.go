@@ -15,8 +15,8 @@ import (
 // the policy, so every snapshot that has this policy agrees.
 type roster struct {
 	policy *policy.Policy
-	// ids is keyed by *policy.Agent, and agents by people.ID.
-	ids, agents sync.Map
+	// ids is keyed by *policy.Agent.
+	ids sync.Map
 	// departments holds the sorted ids of each, by name.
 	departments sync.Map
 	// derived holds the results of [Derive], by type.
@@ -55,7 +55,6 @@ func (r *roster) id(v *View, a *policy.Agent) (people.ID, bool) {
 	id, ok := people.FindID(v, people.Agent, a.Slug)
 	if ok {
 		r.ids.Store(a, id)
-		r.agents.Store(id, a)
 	}
 	return id, ok
 }
@@ -80,14 +79,4 @@ func (r *roster) owners(v *View, agents []*policy.Agent) []people.ID {
 		r.departments.Store(name, ids)
 	}
 	return ids
-}
-
-// Definition is [View.AgentByID] for callers that need no account, and is
-// cheaper for an id from [View.Owners].
-func (v *View) Definition(id people.ID) (*policy.Agent, bool) {
-	if a, ok := v.roster().agents.Load(id); ok {
-		return a.(*policy.Agent), true
-	}
-	a, ok := v.AgentByID(id)
-	return a.Agent, ok
 }

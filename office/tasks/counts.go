@@ -13,11 +13,19 @@ import (
 
 var (
 	// sizes is keyed by shelf and status.
-	sizes = table.NewCounter("tasks.sizes")
-	// dues is keyed by shelf and due day, and counts open tasks.
-	dues = table.NewCounter("tasks.dues")
-	// events is keyed by shelf, day, and the status that a task entered or created.
-	events = table.NewCounter("tasks.events")
+	sizes    = table.NewCounter("tasks.sizes")
+	statuses = tasks.Rollup("status", func(t *Task) (table.Unit, []string) {
+		return table.Member(t.Home), table.One(string(t.Status))
+	})
+	// dues counts open tasks by due day.
+	dues = tasks.Rollup("due", func(t *Task) (table.Unit, []string) {
+		if t.Due == "" || t.Status.Closed() {
+			return "", nil
+		}
+		return table.Member(t.Home), table.One(t.Due)
+	})
+	// events is by day, and the status that a task entered or created.
+	events = table.NewRollup("tasks.events")
 	// submitted holds the tasks in review, by creator or anyone and by home or anywhere.
 	submitted = tasks.Index("submitted", func(t *Task) []string {
 		if t.Status != InReview {
@@ -26,7 +34,14 @@ var (
 		keys := slices.Concat(submittedKeys("", session.Everyone, t.Home), submittedKeys(t.Creator, session.Everyone, t.Home))
 		slices.Sort(keys)
 		return slices.Compact(keys)
-	}).Counted()
+	})
+	// submittedBy counts them by creator.
+	submittedBy = tasks.Rollup("submitted", func(t *Task) (table.Unit, []string) {
+		if t.Status != InReview {
+			return "", nil
+		}
+		return table.Member(t.Home), table.One(string(t.Creator))
+	})
 )
 
 const created = "created"
@@ -39,15 +54,10 @@ func (e *edit) count() {
 	add := func(t *Task, n int64) {
 		for _, s := range t.shelves() {
 			sizes.Add(e.tx.Store, table.Key(string(s), string(t.Status)), n)
-			if t.Due != "" && !t.Status.Closed() {
-				dues.Add(e.tx.Store, table.Key(string(s), t.Due), n)
-			}
 		}
 	}
 	note := func(event string) {
-		for _, s := range e.task.shelves() {
-			events.Add(e.tx.Store, table.Key(string(s), e.tx.Today(), event), 1)
-		}
+		events.Add(e.tx.Store, table.Member(e.task.Home), table.Key(e.tx.Today(), event), 1)
 	}
 	if add(e.task, 1); e.isNew() {
 		note(created)
@@ -59,24 +69,41 @@ func (e *edit) count() {
 	}
 }
 
+// homeUnits returns the homes of the tasks on which a person holds a permission.
+func homeUnits(v *session.View, p perms.Permission) []table.Unit {
+	units := v.Units(p, "")
+	if !slices.Contains(units, table.Whole) && v.Can(p, perms.Anywhere()) {
+		units = append(units, table.Member(v.MyID()))
+	}
+	return units
+}
+
+// homes is [homeUnits] as sorted keys of an index.
+func homes(v *session.View, p perms.Permission) []people.ID {
+	ids := v.Owners(p, "")
+	if !slices.Contains(ids, session.Everyone) && v.Can(p, perms.Anywhere()) {
+		at, _ := slices.BinarySearch(ids, v.MyID())
+		ids = slices.Insert(ids, at, v.MyID())
+	}
+	return ids
+}
+
 // Sizes counts, by status, the tasks that a person may see.
 func Sizes(v *session.View) map[Status]int {
 	byStatus := map[Status]int{}
 	for _, status := range Statuses() {
 		byStatus[status] = 0
 	}
-	for at, n := range table.Among(v, sizes, reachOf(v).shelves, "") {
-		byStatus[Status(strings.TrimSuffix(at.Position, "\x00"))] += int(n)
+	for position, n := range statuses.Scan(v, table.Under(""), homeUnits(v, policy.TasksRead)...) {
+		byStatus[Status(table.Parts(position)[0])] += int(n)
 	}
 	return byStatus
 }
 
 // CountOverdue counts the overdue tasks that a person may see.
 func CountOverdue(v *session.View) (count int) {
-	for _, s := range table.InUse(v, dues, reachOf(v).shelves) {
-		for _, n := range dues.Scan(v, table.Under(table.Key(string(s))).Backward().From(v.Today())) {
-			count += int(n)
-		}
+	for _, n := range dues.Scan(v, table.Under("").Backward().From(v.Today()), homeUnits(v, policy.TasksRead)...) {
+		count += int(n)
 	}
 	return count
 }
@@ -98,8 +125,8 @@ func (t Tally) Plus(u Tally) Tally {
 // An event stays with the account that its task lay with at the time.
 func Tallies(v *session.View, since string) map[string]Tally {
 	byDay := map[string]Tally{}
-	for at, n := range table.Among(v, events, reachOf(v).shelves, since) {
-		day, event, _ := strings.Cut(strings.TrimSuffix(at.Position, "\x00"), "\x00")
+	for position, n := range events.Scan(v, table.Under("").From(since), homeUnits(v, policy.TasksRead)...) {
+		day, event, _ := strings.Cut(strings.TrimSuffix(position, "\x00"), "\x00")
 		t := byDay[day]
 		switch event {
 		case created:
@@ -119,34 +146,49 @@ func Tallies(v *session.View, since string) map[string]Tally {
 // ToReview returns how many tasks in review a person is asked to accept, and the
 // newest of them: those that they created, or all in reach of a lead or a grant.
 func ToReview(v *session.View, limit int) (count int, newest []*Task) {
-	homes := func(p perms.Permission) []people.ID {
-		ids := v.Owners(p, "")
-		if !slices.Contains(ids, session.Everyone) && v.Can(p, perms.Anywhere()) {
-			ids = append(ids, v.MyID())
+	review := policy.TasksReview
+	if holds(v, ReviewDecide) || holds(v, WorkTransition) {
+		review = policy.TasksWrite
+	}
+	writes, me := homeUnits(v, policy.TasksWrite), table.Key(string(v.MyID()))
+	reviews := table.Common(v, homeUnits(v, review), writes)
+	count = int(statuses.Sum(v, reviews, table.Key(string(InReview))) + submittedBy.Sum(v, writes, me) - submittedBy.Sum(v, reviews, me))
+	if limit = min(limit, count); limit == 0 {
+		return count, nil
+	}
+	for _, t := range submitted.ScanSubset(v, awaiting(v.MyID(), homes(v, review), homes(v, policy.TasksWrite))) {
+		// A task can stand under both kinds of key.
+		if len(newest) == 0 || newest[len(newest)-1].ID != t.ID {
+			if newest = append(newest, t); len(newest) == limit {
+				break
+			}
 		}
-		return ids
 	}
-	writes := homes(policy.TasksWrite)
-	reviews := writes
-	if !holds(v, ReviewDecide) && !holds(v, WorkTransition) {
-		reviews = within(homes(policy.TasksReview), writes)
-	}
-	all, mine := submittedKeys("", reviews...), submittedKeys(v.MyID(), writes...)
-	count = submitted.Count(v, all...) + submitted.Count(v, mine...) - submitted.Count(v, submittedKeys(v.MyID(), reviews...)...)
-	// A task can stand under both kinds of key.
-	newest = table.Take(submitted.Scan(v, table.Under(slices.Concat(all, mine)...).Backward()), 2*limit)
-	newest = slices.CompactFunc(newest, func(a, b *Task) bool { return a.ID == b.ID })
-	return count, newest[:min(limit, len(newest))]
+	return count, newest
 }
 
-// within returns the homes that two lists share.
-func within(a, b []people.ID) []people.ID {
-	switch {
-	case slices.Contains(a, session.Everyone):
-		return b
-	case slices.Contains(b, session.Everyone):
-		return a
+// awaiting selects the tasks in review that lie in writes, and either lie in reviews or were created by a person.
+func awaiting(creator people.ID, reviews, writes []people.ID) table.Subset[Task] {
+	return table.Subset[Task]{
+		Whole: table.Under(submittedKeys("", session.Everyone)...).Backward(),
+		Has:   func(t *Task) bool { return among(writes, t.Home) && (t.Creator == creator || among(reviews, t.Home)) },
+		Prefixes: func() []string {
+			return slices.Concat(submittedKeys("", within(reviews, writes)...), submittedKeys(creator, writes...))
+		},
+		Seeks: len(writes),
 	}
-	b = slices.Sorted(slices.Values(b))
-	return slices.DeleteFunc(a, func(id people.ID) bool { _, found := slices.BinarySearch(b, id); return !found })
+}
+
+// among reports whether sorted homes cover one.
+func among(homes []people.ID, home people.ID) bool {
+	_, found := slices.BinarySearch(homes, home)
+	return found || len(homes) > 0 && homes[0] == session.Everyone
+}
+
+// within returns the homes that two sorted lists share.
+func within(a, b []people.ID) []people.ID {
+	if among(a, session.Everyone) {
+		return b
+	}
+	return slices.DeleteFunc(slices.Clone(a), func(id people.ID) bool { return !among(b, id) })
 }

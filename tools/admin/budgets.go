@@ -105,7 +105,7 @@ func (in *RaiseInput) holder(v *kit.View) (h budget.Holder, exists bool) {
 }
 
 func reportSpend(v *kit.View, in *SpendInput) (out Spend, err error) {
-	out.Days = budget.Report(v, v.Owners(policy.AgentRead, in.Agent), in.Days)
+	out.Days = budget.Report(v, v.Units(policy.AgentRead, in.Agent), in.Days)
 	for _, day := range out.Days {
 		out.Total += day.Spend
 	}

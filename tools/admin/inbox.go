@@ -72,18 +72,16 @@ func inbox(o *office.Office) kit.Declaration {
 }
 
 func approvalsToDecide(v *kit.View, limit int) (p Pile[human.Approval]) {
-	owners := v.Owners(policy.ApprovalDecide, "")
-	p.Count = approvals.Count(v, owners, approvals.Pending)
-	for _, a := range table.Take(approvals.List(v, owners, approvals.Pending, ""), min(limit, p.Count)) {
+	p.Count = approvals.Count(v, v.Units(policy.ApprovalDecide, ""), approvals.Pending)
+	for _, a := range table.Take(approvals.List(v, v.Owners(policy.ApprovalDecide, ""), approvals.Pending, ""), min(limit, p.Count)) {
 		p.Items = append(p.Items, human.ShowApproval(v, a))
 	}
 	return p
 }
 
 func alertsToDismiss(v *kit.View, limit int) (p Pile[Alert]) {
-	owners := v.Owners(policy.AgentPause, "")
-	p.Count = alerts.Count(v, owners)
-	for _, a := range table.Take(alerts.Open(v, owners, ""), min(limit, p.Count)) {
+	p.Count = alerts.Count(v, v.Units(policy.AgentPause, ""))
+	for _, a := range table.Take(alerts.Open(v, v.Owners(policy.AgentPause, ""), ""), min(limit, p.Count)) {
 		p.Items = append(p.Items, showAlert(v, a))
 	}
 	return p

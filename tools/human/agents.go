@@ -75,8 +75,8 @@ func officeOverview(o *office.Office) kit.Declaration {
 		Read: func(v *kit.View, in *AgentsInput) (out Overview, err error) {
 			out = Overview{
 				Name: v.Policy.Office.Name, Paused: runs.OfficePaused(v), PolicyProblems: policyProblems(v, o.Policy.Problems()),
-				PendingApprovals: approvals.Count(v, v.Owners(policy.ApprovalRead, ""), approvals.Pending),
-				OpenAlerts:       alerts.Count(v, v.Owners(policy.RunRead, "")),
+				PendingApprovals: approvals.Count(v, v.Units(policy.ApprovalRead, ""), approvals.Pending),
+				OpenAlerts:       alerts.Count(v, v.Units(policy.RunRead, "")),
 				ForgeTrouble:     upstream.Summary(v),
 			}
 			out.Agents, out.NextCursor, err = pageOfAgents(v, in, func(a session.Agent) WorkingAgent { return showWorkingAgent(v, a) })

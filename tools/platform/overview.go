@@ -73,7 +73,7 @@ var workspaceOverview = kit.Tool[OverviewInput, WorkspaceOverview]{
 	Scope:       scopeRead,
 	Target:      kit.Anywhere[OverviewInput](),
 	Read: func(v *kit.View, in *OverviewInput) (out WorkspaceOverview, err error) {
-		spend := budget.Report(v, v.Owners(policy.RunRead, ""), in.Days)
+		spend := budget.Totals(v, v.Units(policy.RunRead, ""), in.Days)
 		out = WorkspaceOverview{
 			Name: v.Policy.Office.Name, Paused: runs.OfficePaused(v), Employees: countEmployees(v),
 			Tasks: tasks.Sizes(v), Activity: activity(spend, tasks.Tallies(v, spend[0].Date)),
@@ -119,8 +119,8 @@ func needsAttention(v *kit.View, sizes map[tasks.Status]int) (NeedsAttention, er
 	const top = 5
 	out := NeedsAttention{
 		InReview: sizes[tasks.InReview], Blocked: sizes[tasks.Blocked], Overdue: tasks.CountOverdue(v),
-		PendingApprovals: approvals.Count(v, v.Owners(policy.ApprovalRead, ""), approvals.Pending),
-		OpenAlerts:       alerts.Count(v, v.Owners(policy.RunRead, "")),
+		PendingApprovals: approvals.Count(v, v.Units(policy.ApprovalRead, ""), approvals.Pending),
+		OpenAlerts:       alerts.Count(v, v.Units(policy.RunRead, "")),
 		MemoryDrafts:     memory.Waiting(v),
 	}
 	for _, status := range []tasks.Status{tasks.InReview, tasks.Blocked} {
