@@ -1,7 +1,6 @@
 package repos
 
 import (
-	"bytes"
 	"context"
 	"io"
 
@@ -32,11 +31,7 @@ func (d *Desk) Advertise(v *session.View, repo string, s gitwire.Service, v2 boo
 func (d *Desk) Fetch(v *session.View, repo string, v2 bool, request io.Reader) (Relay, error) {
 	l, err := d.connect(v, repo, forge.Read)
 	return func(ctx context.Context) (io.ReadCloser, error) {
-		wants, err := io.ReadAll(bound(request, maxFetchBytes))
-		if err != nil {
-			return nil, err
-		}
-		return l.send(ctx, exchange{gitwire.UploadPack, v2, bytes.NewReader(wants)})
+		return l.send(ctx, exchange{gitwire.UploadPack, v2, bound(request, maxFetchBytes)})
 	}, err
 }
 

@@ -33,9 +33,11 @@ func (s Service) MediaType(part string) string { return "application/x-" + strin
 
 // The bounds of one push.
 const (
-	maxUpdates      = 100
-	maxRefBytes     = 255
-	maxCommandBytes = 1 << 20
+	maxUpdates  = 100
+	maxRefBytes = 255
+	// maxCommandBytes has room for the most refs, and 1,500 ends of a shallow clone.
+	// Each push that is under way holds several times its commands in memory.
+	maxCommandBytes = 128 << 10
 )
 
 // Update moves one ref. An id of zeros means that the ref is absent.
@@ -70,7 +72,8 @@ func malformed(format string, args ...any) error {
 // ReadPush reads a push up to its pack, and no further. One with no updates is
 // how git tries its credential before a large push. [Push.Check] judges the rest.
 func ReadPush(r io.Reader) (*Push, error) {
-	p, lines := new(Push), pktline.NewScanner(io.LimitReader(r, maxCommandBytes))
+	commands := &io.LimitedReader{R: r, N: maxCommandBytes}
+	p, lines := new(Push), pktline.NewScanner(commands)
 	for lines.Scan() {
 		if len(lines.Bytes()) == 0 {
 			return p, nil
@@ -90,7 +93,11 @@ func ReadPush(r io.Reader) (*Push, error) {
 			return nil, malformed("a line is not a command")
 		}
 	}
-	return nil, malformed("its commands are cut off, or take over %d bytes", maxCommandBytes)
+	if commands.N == 0 {
+		return nil, fault.New(fault.Limit, "the push's commands take over %d KiB", maxCommandBytes>>10).
+			Advise("Push at most %d refs, from a clone that is whole or is shallow in fewer branches.", maxUpdates).Because("too_large")
+	}
+	return nil, malformed("its commands are cut off")
 }
 
 var objectID = regexp.MustCompile(`^(?:[0-9a-f]{40}|[0-9a-f]{64})$`)

@@ -1,6 +1,7 @@
 package agentcli
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -21,6 +22,10 @@ const (
 	// maxGarbage end the run.
 	notedGarbage = 20
 	maxGarbage   = 10_000
+	// maxTokens bounds the JSON of one event, whose every value takes memory however short it is.
+	maxTokens = 100_000
+	// maxSaid is as much of a reply as a run keeps.
+	maxSaid = 128 << 10
 	// linger is how long a CLI that has given its result gets to exit.
 	linger = 5 * time.Second
 )
@@ -56,10 +61,13 @@ func follow[Event any](ctx context.Context, t *turn, c process.Command, handle f
 	running, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	c.Line = func(line []byte) error {
+		if t.concluded {
+			return nil
+		} else if tooManyTokens(line) {
+			return t.unreadable(ctx, line)
+		}
 		var e Event
 		switch err := json.Unmarshal(line, &e, lenient); {
-		case t.concluded:
-			return nil
 		case err != nil && jsontext.Value(line).Kind() == '{' && jsontext.Value(line).IsValid(lenient):
 			return nil // Another version of the CLI may have events of other shapes.
 		case err != nil:
@@ -81,6 +89,19 @@ func follow[Event any](ctx context.Context, t *turn, c process.Command, handle f
 		return "", runs.Stopped(runs.Failed, "%s %s before it gave a result. The transcript has its output.", t.name, exit.Exit)
 	}
 	return "", runs.Stopped(runs.Failed, "%s ended with no result that the office can read. The transcript has its output. Check that it is the program from %s.", t.name, t.npm)
+}
+
+func tooManyTokens(line []byte) bool {
+	if len(line) <= maxTokens {
+		return false
+	}
+	dec := jsontext.NewDecoder(bytes.NewBuffer(line), lenient)
+	for range maxTokens + 1 {
+		if _, err := dec.ReadToken(); err != nil {
+			return false
+		}
+	}
+	return true
 }
 
 func (t *turn) unreadable(ctx context.Context, line []byte) error {
@@ -115,7 +136,11 @@ func (t *turn) aside(ctx context.Context, events ...runs.Event) error {
 	return t.note(ctx, events...)
 }
 
-func (t *turn) say(text string) { t.said = strings.TrimSpace(t.said + "\n\n" + text) }
+func (t *turn) say(text string) {
+	if len(t.said) <= maxSaid {
+		t.said = strings.TrimSpace(t.said + "\n\n" + text)
+	}
+}
 
 // fail concludes with an error that the CLI has reported.
 func (t *turn) fail(ctx context.Context, detail string) error {
