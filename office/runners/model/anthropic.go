@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
@@ -20,9 +21,14 @@ func askAnthropic(ctx context.Context, q query) (answer, error) {
 	var reply anthropic.Message
 	// The SDK turns arguments that are not JSON into {}, which a tool might accept.
 	args := map[int64][]byte{}
+	var held kept
 	for stream.Next() {
 		event := stream.Current()
-		if err := reply.Accumulate(event); err != nil {
+		size := len(event.RawJSON())
+		if d := event.Delta; event.Type == "content_block_delta" {
+			size = len(d.Text) + len(d.PartialJSON) + len(d.Thinking) + len(d.Signature) + len(d.Citation.RawJSON())
+		}
+		if err := cmp.Or(held.add(size), reply.Accumulate(event)); err != nil {
 			return answer{}, err
 		}
 		switch {

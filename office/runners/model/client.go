@@ -14,9 +14,6 @@ import (
 	"github.com/officed/officed/office/policy"
 )
 
-// maxStreamBytes bounds a reply from a server that ignores its allowance.
-const maxStreamBytes = 16 << 20
-
 // client sends an SDK's requests through the meter, and follows no redirect.
 type client struct {
 	transport http.RoundTripper
@@ -31,16 +28,18 @@ func (c client) Do(req *http.Request) (*http.Response, error) {
 	}
 	body := http.MaxBytesReader(nil, resp.Body, maxStreamBytes)
 	buffered := bufio.NewReader(body)
+	// One piece may hold the whole reply, and repeat the request's instructions and tools.
+	piece := maxReplyBytes + max(req.ContentLength, 0)
 	if !startsObject(buffered) {
 		resp.Body = struct {
 			io.Reader
 			io.Closer
-		}{buffered, body}
+		}{&events{Reader: buffered, limit: piece}, body}
 		return resp, nil
 	}
 	defer body.Close()
 	var reply jsontext.Value
-	if reply, err = io.ReadAll(buffered); err != nil {
+	if reply, err = io.ReadAll(http.MaxBytesReader(nil, io.NopCloser(buffered), piece)); err != nil {
 		return nil, err
 	}
 	if err := reply.Compact(); err != nil {

@@ -195,8 +195,8 @@ func (l *loop) ask(ctx context.Context) (answer, error) {
 			if stop, ok := errors.AsType[*runs.Stop](err); ok {
 				return a, stop
 			}
-			if _, over := errors.AsType[*http.MaxBytesError](err); over {
-				return a, runs.Stopped(runs.Failed, "The reply from %s is over %d MiB, far past its allowance. Check that the server heeds the limit on output tokens.", m, maxStreamBytes>>20)
+			if over, ok := errors.AsType[*http.MaxBytesError](err); ok {
+				return a, runs.Stopped(runs.Failed, "The reply from %s is over %d MiB, far past its allowance. Check that the server heeds the limit on output tokens.", m, over.Limit>>20)
 			}
 			broken++
 			f = &meter.Failure{Kind: meter.Unavailable, Detail: err.Error(), Stop: runs.Stopped(runs.Failed,

@@ -25,6 +25,7 @@ func askChat(ctx context.Context, q query) (a answer, err error) {
 	var (
 		said   []byte
 		finish string
+		held   kept
 		// at holds the position in a.calls of each index in the stream.
 		at = map[int64]int{}
 	)
@@ -35,19 +36,24 @@ func askChat(ctx context.Context, q query) (a answer, err error) {
 			}
 			said, a.declined = append(said, choice.Delta.Content...), a.declined || choice.Delta.Refusal != ""
 			q.stream(choice.Delta.Content)
+			size := len(choice.Delta.Content) - a.echo.size
 			a.echo.addDelta(choice.Delta.RawJSON())
 			for _, part := range choice.Delta.ToolCalls {
 				// Some compatible servers give every call the index 0, so a new id starts a call too.
 				i, ok := at[part.Index]
 				if !ok || part.ID != "" && part.ID != a.calls[i].id {
 					i, at[part.Index] = len(a.calls), len(a.calls)
-					a.calls = append(a.calls, call{id: part.ID})
+					a.calls, size = append(a.calls, call{id: part.ID}), size+len(part.RawJSON())-len(part.Function.Arguments)
 				}
 				if part.Function.Name != "" {
 					a.calls[i].name = part.Function.Name
 				}
 				a.calls[i].args += part.Function.Arguments
+				size += len(part.Function.Arguments)
 				a.echo.addCall(i, part.RawJSON())
+			}
+			if err := held.add(size + a.echo.size); err != nil {
+				return answer{}, err
 			}
 		}
 	}
@@ -96,11 +102,15 @@ func askResponses(ctx context.Context, q query) (answer, error) {
 	stream := service.NewStreaming(ctx, responsesParams(q))
 	defer stream.Close()
 	var done []responses.ResponseOutputItemUnion
+	var held kept
 	for stream.Next() {
 		switch event := stream.Current(); event.Type {
 		case "response.output_text.delta":
 			q.stream(event.Delta)
 		case "response.output_item.done":
+			if err := held.add(len(event.RawJSON())); err != nil {
+				return answer{}, err
+			}
 			done = append(done, event.Item)
 		case "response.completed", "response.incomplete":
 			if len(event.Response.Output) == 0 { // Some compatible servers do not repeat it.
