@@ -15,6 +15,7 @@ import (
 
 	"github.com/officed/officed/internal/fault"
 	"github.com/officed/officed/ledger"
+	"github.com/officed/officed/office/credentials"
 	"github.com/officed/officed/office/keyring"
 	"github.com/officed/officed/office/people"
 	"github.com/officed/officed/office/policy"
@@ -28,12 +29,14 @@ const (
 	// minWordBytes is the shortest word of a header that is redacted alone. It is
 	// above the length of "Bearer".
 	minWordBytes = 8
-	// minPathBytes is the shortest part of a path that may be a credential.
+	// minPathBytes is the shortest part of a path that is redacted from what a server sends.
 	minPathBytes = 24
 )
 
 var (
 	reference = regexp.MustCompile(`\$\{secret:([A-Za-z_]\w{0,127})\}`)
+	// commonPart matches the parts of a path that many servers have.
+	commonPart = regexp.MustCompile(`^(|s|mcp|sse|api|rpc|http|stream|messages?|servers?|tools|v\d{1,2})$`)
 	// ownHeaders are those that HTTP and MCP set themselves.
 	ownHeaders = regexp.MustCompile(`(?i)^(host|connection|upgrade|te|trailer|keep-alive|expect|transfer-encoding|accept|accept-encoding|last-event-id|(content|proxy|mcp)-.*)$`)
 )
@@ -43,10 +46,12 @@ var (
 type endpoint struct {
 	URL     string            `json:"url"`
 	Headers map[string]string `json:"headers,omitempty"`
+	// Via is the key that chose these, unless a person did.
+	Via credentials.Connection `json:"via,omitzero"`
 }
 
 func newEndpoint(address string, headers map[string]string) (endpoint, error) {
-	e := endpoint{strings.TrimSpace(address), map[string]string{}}
+	e := endpoint{URL: strings.TrimSpace(address), Headers: map[string]string{}}
 	switch u, err := url.Parse(e.URL); {
 	case err != nil || u.Scheme != "https" || u.Hostname() == "":
 		return e, fault.New(fault.Invalid, "url: must start with https:// and a host")
@@ -73,13 +78,13 @@ func newEndpoint(address string, headers map[string]string) (endpoint, error) {
 	return e, nil
 }
 
-// shown returns the URL without its query, or any part of its path that is long
-// enough to be a credential.
+// shown returns the URL without its query, or any part of its path that could
+// be a credential.
 func (e endpoint) shown() string {
 	address, _, _ := strings.Cut(e.URL, "?")
 	parts := strings.Split(address, "/")
 	for i, part := range parts {
-		if i > 2 && len(part) >= minPathBytes {
+		if i > 2 && !commonPart.MatchString(part) {
 			parts[i] = secrets.Mask
 		}
 	}
@@ -122,10 +127,10 @@ type route struct {
 
 // routeTo fills in an agent's secrets, or for [session.Everyone] the workspace's.
 func (g *Gateway) routeTo(v *session.View, e endpoint, agent people.ID) (route, error) {
-	r := route{endpoint: endpoint{e.URL, map[string]string{}}, Gateway: v.Policy.Office.Gateway, hidden: urlCredentials(e.URL)}
+	r := route{endpoint: endpoint{URL: e.URL, Headers: map[string]string{}}, Gateway: v.Policy.Office.Gateway, hidden: urlCredentials(e.URL)}
 	values := map[string]string{}
 	for _, name := range e.secretNames() {
-		value, err := g.keyring.Value(v, agent, name)
+		value, err := g.keyring.Value(v, agent, name, e.Via)
 		if err != nil {
 			return r, err
 		}

@@ -118,10 +118,8 @@ func (g *Gateway) Prepare(v *session.View, spec Spec, old *Server) (*Registratio
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range e.secretNames() {
-		if err := keyring.MaySend(v, name); err != nil {
-			return nil, err
-		}
+	if !credentials.InPerson(v) {
+		e.Via = credentials.ConnectionOf(v)
 	}
 	return g.prepare(v, spec, e, old)
 }

@@ -110,7 +110,7 @@ func TestAServerIsRemovedByItsOwnConnectionOrOnTheWeb(t *testing.T) {
 	owner.Refused(fault.Conflict, "add_custom_mcp_server", args{"name": "CRM", "url": u.URL})
 
 	admin.Must("remove_custom_mcp_server", args{"serverId": shown.Text("items.0.serverId")})
-	again := admin.Must("add_custom_mcp_server", args{"name": "crm", "url": u.URL + "/s/a-long-credential-in-the-path/mcp?key=in-the-query", "tools": []string{"echo"}})
+	again := admin.Must("add_custom_mcp_server", args{"name": "crm", "url": u.URL + "/s/shortkey/mcp?key=in-the-query", "tools": []string{"echo"}})
 	assert.Equal(t, u.URL+"/s/[redacted]/mcp", again.Text("url"))
 	assert.Equal(t, []any{"crm__echo"}, again.At("tools"))
 	o.As("ext").Refused(fault.NotFound, "crm__echo", nil)

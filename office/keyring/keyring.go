@@ -133,24 +133,12 @@ func List(r ledger.Reader, agents []people.ID, after string) iter.Seq2[string, *
 	return byOwner.Scan(r, table.Under(append(session.OwnerKeys(agents...), session.OwnerKeys(Workspace)...)...).From(after))
 }
 
-// MaySend fails unless the actor may choose where the secrets of a name are
-// sent. That is as good as reading them, so a key may only for those it stored.
-func MaySend(v *session.View, name string) error {
-	if credentials.InPerson(v) {
-		return nil
-	}
-	for _, s := range records.Scan(v, table.Under(table.Key(name))) {
-		if !s.Connection.Used(v) {
-			return fault.New(fault.Forbidden, "the secret %s was not stored with this key, so this key cannot have it sent to a server", name).
-				Advise("An admin adds the server on the Connections page.").Because("other_connection")
-		}
-	}
-	return nil
-}
-
 // Value returns an agent's own secret of a name, or else the workspace's. For
 // [session.Everyone] it returns the workspace's, or else any agent's.
-func (k *Keyring) Value(r ledger.Reader, agent people.ID, name string) (string, error) {
+//
+// via is the key that chose where the value goes, unless a person did. That is as
+// good as reading it, so a key gets only what it stored.
+func (k *Keyring) Value(r ledger.Reader, agent people.ID, name string, via credentials.Connection) (string, error) {
 	s, ok := records.Get(r, key(name, agent))
 	if !ok {
 		s, ok = records.Get(r, key(name, Workspace))
@@ -160,6 +148,10 @@ func (k *Keyring) Value(r ledger.Reader, agent people.ID, name string) (string, 
 	}
 	if !ok {
 		return "", fault.New(fault.Conflict, "the secret %s is not set", name).Advise("An admin stores it with set_workspace_secret.")
+	}
+	if via != "" && s.Connection != via {
+		return "", fault.New(fault.Forbidden, "the secret %s was not stored with the key that registers this server, so it is not sent there", name).
+			Advise("Store it with that key, or have an admin add the server on the Connections page.").Because("other_connection")
 	}
 	return k.open(r, s)
 }
