@@ -35,17 +35,22 @@ var reserved = []netip.Prefix{
 	netip.MustParsePrefix("100.64.0.0/10"),    // shared by a carrier or a VPN
 	netip.MustParsePrefix("168.63.129.16/32"), // a cloud's agent for its machines
 	netip.MustParsePrefix("192.0.0.0/24"),     // protocol assignments
-	netip.MustParsePrefix("198.18.0.0/15"),    // benchmarks
+	netip.MustParsePrefix("192.0.2.0/24"),     // documentation, as are the next two
+	netip.MustParsePrefix("198.51.100.0/24"),
+	netip.MustParsePrefix("203.0.113.0/24"),
+	netip.MustParsePrefix("198.18.0.0/15"), // benchmarks
 	netip.MustParsePrefix("240.0.0.0/4"),
-	netip.MustParsePrefix("::/96"),
-	netip.MustParsePrefix("64:ff9b::/32"), // NAT64
-	netip.MustParsePrefix("2001::/32"),    // Teredo
-	netip.MustParsePrefix("2002::/16"),    // 6to4
-	netip.MustParsePrefix("fec0::/10"),    // site-local
+	netip.MustParsePrefix("2001::/23"),     // protocol assignments, such as Teredo
+	netip.MustParsePrefix("2001:db8::/32"), // documentation
+	netip.MustParsePrefix("2002::/16"),     // 6to4
 }
+
+// globalIPv6 is all that IPv6 assigns to the internet.
+var globalIPv6 = netip.MustParsePrefix("2000::/3")
 
 // Public reports whether an address is outside the private, local and reserved networks.
 func Public(ip netip.Addr) bool {
 	ip = ip.Unmap()
-	return ip.IsGlobalUnicast() && !ip.IsPrivate() && !slices.ContainsFunc(reserved, func(network netip.Prefix) bool { return network.Contains(ip) })
+	return ip.IsGlobalUnicast() && !ip.IsPrivate() && (ip.Is4() || globalIPv6.Contains(ip)) &&
+		!slices.ContainsFunc(reserved, func(network netip.Prefix) bool { return network.Contains(ip) })
 }
