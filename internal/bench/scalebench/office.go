@@ -1,8 +1,10 @@
 package scalebench
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"crypto/sha1" //nolint:gosec // for git's format
 	"errors"
 	"fmt"
 	"io"
@@ -19,7 +21,6 @@ import (
 
 	"github.com/officed/officed"
 	"github.com/officed/officed/internal/admission"
-	"github.com/officed/officed/office/alerts"
 	"github.com/officed/officed/office/credentials"
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/office/runners/demo"
@@ -128,11 +129,20 @@ func (o *office) revokeTokens() error {
 type call struct {
 	tools.Info
 	token string
-	args  []byte
+	// browser makes the call in place of the token, if it is set.
+	browser *tools.Caller
+	args    []byte
 }
 
-// upload is the body of any upload. To git_fetch it is a request for the branches.
-const upload = "0014command=ls-refs\n0000"
+// upload returns the body of an upload: to git_push an empty pack, and to git_fetch a request for the branches.
+func (c call) upload() []byte {
+	if c.Name != "git_push" {
+		return []byte("0014command=ls-refs\n0000")
+	}
+	pack := []byte("PACK\x00\x00\x00\x02\x00\x00\x00\x00")
+	sum := sha1.Sum(pack) //nolint:gosec // it is git's format
+	return append(pack, sum[:]...)
+}
 
 // prepare readies a step of a tool. A handle of "" is the cast's own.
 func (o *office) prepare(s step, v vars, handle string) (c call, err error) {
@@ -147,11 +157,16 @@ func (o *office) prepare(s step, v vars, handle string) (c call, err error) {
 	if handle, err = v.expand(cmp.Or(handle, "$person")); err != nil {
 		return c, err
 	}
-	// A script may call with a token that an earlier step returned.
-	if c.token, known = strings.CutPrefix(handle, "token:"); !known {
-		if c.token, err = o.token(table, handle); err != nil {
-			return c, err
-		}
+	switch kind, rest, _ := strings.Cut(handle, ":"); kind {
+	case "token": // that an earlier step returned
+		c.token = rest
+	case "browser":
+		c.browser, err = o.signedIn(rest)
+	default:
+		c.token, err = o.token(table, handle)
+	}
+	if err != nil {
+		return c, err
 	}
 	text, err := v.expand(s.rest)
 	if err == nil {
@@ -161,15 +176,17 @@ func (o *office) prepare(s step, v vars, handle string) (c call, err error) {
 }
 
 // atGate makes a call in process, over the first interface that offers its tool.
-func (o *office) atGate(c call) ([]byte, error) {
+func (o *office) atGate(c call) (_ []byte, err error) {
 	ctx := context.Background()
-	caller, err := admission.Authority{Office: o.Office}.Authenticate(ctx, c.Table, c.token)
-	if err != nil {
+	var caller tools.Caller
+	if c.browser != nil {
+		caller = *c.browser
+	} else if caller, err = (admission.Authority{Office: o.Office}).Authenticate(ctx, c.Table, c.token); err != nil {
 		return nil, err
 	}
 	var result tools.Result
 	if c.Uploads {
-		result, err = o.Gate.Upload(ctx, caller, c.Interfaces[0], c.Table, c.Name, c.args, strings.NewReader(upload), int64(len(upload)))
+		result, err = o.Gate.Upload(ctx, caller, c.Interfaces[0], c.Table, c.Name, c.args, bytes.NewReader(c.upload()), int64(len(c.upload())))
 	} else {
 		result, err = o.Gate.Call(ctx, caller, c.Interfaces[0], c.Table, c.Name, c.args)
 	}
@@ -197,15 +214,6 @@ func (o *office) stage(s step, v vars) error {
 		return err
 	}
 	return v.keep(s, result)
-}
-
-// alert raises one about an agent, as only trouble would.
-func (o *office) alert(slug string) error {
-	return o.Office.Store.Update(context.Background(), "bench", func(tx *session.Tx) error {
-		agent, _ := tx.Agent(slug)
-		alerts.Raise(tx, alerts.Alert{Kind: alerts.Breaker, Agent: agent.Account.ID, Text: slug})
-		return nil
-	})
 }
 
 func refused(err error, codes ...tools.Code) bool {

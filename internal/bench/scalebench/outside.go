@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strconv"
+	"strings"
 	"sync"
 	"testing"
 
@@ -42,7 +43,10 @@ func withOutside(fn func(*outside) error) error {
 func newOutside(t testing.TB) *outside {
 	smtp, forge := smtptest.New(t, smtptest.Options{}), forgetest.New(t)
 	forge.Create("acme/api", forgetest.Public, map[string]string{"README.md": "API\n"})
-	forge.Commit("acme/api", "fix", map[string]string{"README.md": "Our API\n"})
+	commit := forge.Commit("acme/api", "fix", map[string]string{"README.md": "Our API\n"})
+	for _, side := range sides {
+		forge.Create("acme/policy-"+side, forgetest.Private, nil)
+	}
 
 	tools := mcp.NewServer(&mcp.Implementation{Name: "stand-in"}, nil)
 	mcp.AddTool(tools, &mcp.Tool{Name: "echo"}, func(_ context.Context, _ *mcp.CallToolRequest, in struct{}) (*mcp.CallToolResult, struct{}, error) {
@@ -71,11 +75,13 @@ func newOutside(t testing.TB) *outside {
 			"login":  smtp.Policy() + "  username: office\n",
 			"forge":  forge.Settings("") + fmt.Sprintf("  app_id: %d\n", forgetest.AppID),
 			"token":  forge.Settings(""),
+			"hosted": forge.Settings("acme/policy-$side"),
 			"vercel": verceltest.New(t).Settings(),
 			"mcp":    "mcp_servers: {allow_private: [127.0.0.1]}\n",
 		},
 		vars: vars{
 			"outside": server.URL, "secure": secure.URL, "forgeKey": strconv.Quote(forgetest.AppKey()), "installation": fmt.Sprint(forge.Install("acme", "acme/api")),
+			"commit": commit, "noCommit": strings.Repeat("0", len(commit)),
 			"vercelToken": verceltest.Token, "vercelClient": verceltest.ClientID, "vercelSecret": verceltest.ClientSecret,
 		},
 	}

@@ -26,6 +26,8 @@ const (
 
 var interfaces = []string{viaMCP, viaAPI, viaGate, viaPage, viaEdit, viaServed, viaStopped}
 
+var sides = [...]string{"small", "large"}
+
 // key names a case.
 type key struct{ via, cast, line string }
 
@@ -120,6 +122,7 @@ func (b *bench) play(s scenario, pass key, side int) (timed bool, err error) {
 		for _, name := range s.with {
 			text += b.outside.settings[name]
 		}
+		text = strings.ReplaceAll(text, "$side", sides[side])
 		defer func() { err = errors.Join(err, o.configure(settings)) }()
 		if err := o.configure(text); err != nil {
 			return false, err
@@ -148,7 +151,7 @@ func (b *bench) play(s scenario, pass key, side int) (timed bool, err error) {
 			err = o.stage(step, v)
 		}
 		if err != nil {
-			return timed, fmt.Errorf("%s, in the %s office: %w", step.line, [...]string{"small", "large"}[side], err)
+			return timed, fmt.Errorf("%s, in the %s office: %w", step.line, sides[side], err)
 		}
 	}
 	return timed, nil
@@ -181,8 +184,9 @@ func (b *bench) ready(o *office, s step, v vars, pass string) (via string, act a
 	case "edit":
 		act, err = o.edit(rest)
 		return viaEdit, act, err
-	case "alert":
-		return "", func() ([]byte, error) { return nil, o.alert(rest) }, nil
+	case "give":
+		handle, prop, _ := strings.Cut(rest, " ")
+		return "", func() ([]byte, error) { return o.give(handle, prop) }, nil
 	case "code":
 		return "", func() ([]byte, error) { return b.outside.code(rest), nil }, nil
 	case "visit":

@@ -13,11 +13,11 @@
 //
 //	human.agent_get slug: $agent               a tool, with the inside of a YAML mapping
 //	agent.mail_list -> id=items.0.messageId    the same, and a field of the result is kept as $id
-//	@$other admin.me                           as someone else, or with @token:$secret
+//	@$other admin.me                           as someone else, with @token:$secret, or from @browser:$person
 //	GET /agents/$agent                         a page
 //	edit file: access.yaml, old: A, new: B     a saved change, until it is in force
 //	officed token list --for $person           a command
-//	alert SLUG                                 raises an alert about an agent
+//	give $agent alert -> id=                   makes one of the props in props.go
 //	code ADDRESS -> code=                      the code of the invitation that was mailed there
 //	visit URL -> state=state.0                 the query with which a stand-in sends a browser back
 //	~ STEP                                     sets the scene, and is not timed

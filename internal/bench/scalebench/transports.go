@@ -77,7 +77,7 @@ func (o *office) overAPI(c call) action {
 	path := "/api/v1/" + c.Table + "/" + c.Name
 	r := o.post(path, c.token, c.args)
 	if c.Uploads {
-		r = o.post(path, c.token, []byte(upload))
+		r = o.post(path, c.token, c.upload())
 		r.Header.Set(tools.HeaderArguments, string(c.args))
 	}
 	return func() ([]byte, error) {
@@ -117,7 +117,7 @@ type browser struct {
 
 var errForbiddenPage = errors.New("the page is forbidden")
 
-func (o *office) view(email, path string) (action, error) {
+func (o *office) cookiesOf(email string) ([]*http.Cookie, error) {
 	b := o.cookies[email]
 	if b.views%400 == 0 {
 		link, err := o.Gate.Call(context.Background(), kit.Local("bench", email, ""), tools.ViaCLI, admin.Name, "login_link", fmt.Appendf(nil, `{"email":%q}`, email))
@@ -128,9 +128,28 @@ func (o *office) view(email, path string) (action, error) {
 	}
 	b.views++
 	o.cookies[email] = b
+	return b.cookies, nil
+}
+
+// signedIn returns the caller behind the forms of a person's browser.
+func (o *office) signedIn(email string) (*tools.Caller, error) {
+	cookies, err := o.cookiesOf(email)
+	for _, c := range cookies {
+		if person, id, err := o.Office.SignIn.Identify(context.Background(), c.Value); err == nil {
+			return &tools.Caller{Actor: person.Actor(), Account: string(person.ID), Credential: id, Kind: "web"}, nil
+		}
+	}
+	return nil, errors.Join(err, errors.New("the browser is not signed in"))
+}
+
+func (o *office) view(email, path string) (action, error) {
+	cookies, err := o.cookiesOf(email)
+	if err != nil {
+		return nil, err
+	}
 	r := httptest.NewRequest(http.MethodGet, o.Office.URL+path, nil)
 	r.Header.Set("Accept", "text/html")
-	for _, c := range b.cookies {
+	for _, c := range cookies {
 		r.AddCookie(c)
 	}
 	return func() ([]byte, error) {
