@@ -17,7 +17,7 @@ const module = "github.com/officed/officed"
 // layers lists the packages from the bottom up. A package imports only from
 // earlier lines, and from the folders below its own that no line names.
 var layers = []string{
-	"internal/fault internal/text internal/words internal/address internal/durable internal/yamlfile internal/schema internal/stall internal/clock internal/httpx",
+	"internal/fault internal/text internal/words internal/address internal/durable internal/stamp internal/yamlfile internal/schema internal/stall internal/clock internal/httpx",
 	"ledger perms",
 	"perms/file perms/tokens ledger/ledgertest ledger/pgstore internal/table",
 	"tools",

@@ -59,6 +59,8 @@ const (
 	PolicyDir = "policy"
 	StoreFile = "office.db"
 	BlobsDir  = "blobs"
+	// RunDir holds what can be lost at no cost, such as sockets.
+	RunDir = "run"
 	// AsideDir holds a folder for all that each restore or migration replaced. The
 	// name of a migration's ends in StaleSuffix: it holds nothing that did not move.
 	AsideDir    = "replaced"
@@ -193,7 +195,7 @@ func Open(ctx context.Context, cfg Config) (_ *Office, err error) {
 	}
 	o.Policy, err = live.Open(ctx, live.Config{
 		Ledger: o.Ledger, Dir: filepath.Join(cfg.Dir, PolicyDir), Logger: cfg.Logger, OnLoad: o.loaded, Unwatched: cfg.Unwatched,
-		Options: cfg.Vocabulary, Lenient: cfg.Lenient, Hold: o.Store.Replicas.Hold,
+		Options: cfg.Vocabulary, Lenient: cfg.Lenient, Hold: o.Store.Replicas.Hold, Cache: filepath.Join(cfg.Dir, RunDir, "policy.cache"),
 	})
 	o.opened.Store(err == nil)
 	return o, err

@@ -87,20 +87,38 @@ func Diff(before, after *Policy, now time.Time) Changes {
 			changes = append(changes, before.excess(Change{Subject: id}, was, is)...)
 		}
 	}
-	if !after.empty() {
-		for _, s := range after.subjects {
-			compare(s.ID)
-		}
+	was, is := touched(before, after)
+	for _, s := range is {
+		compare(s.ID)
 	}
-	if !before.empty() {
-		for _, s := range before.subjects {
-			if after.find(s.ID) == nil {
-				compare(s.ID)
-			}
+	for _, s := range was {
+		if after.find(s.ID) == nil {
+			compare(s.ID)
 		}
 	}
 	slices.SortStableFunc(changes, func(a, b Change) int { return cmp.Compare(a.Subject, b.Subject) })
 	return changes
+}
+
+// touched returns a part of each policy's subjects. All others may do the same under both.
+func touched(a, b *Policy) (was, is []Subject) {
+	if !a.empty() {
+		was = a.subjects
+	}
+	if !b.empty() {
+		is = b.subjects
+	}
+	sameRole := func(x, y *role) bool { return x.Name == y.Name && slices.Equal(x.has, y.has) }
+	if a.empty() || b.empty() || a.catalog != b.catalog || !slices.EqualFunc(a.roles.list, b.roles.list, sameRole) {
+		return was, is
+	}
+	for len(was) > 0 && len(is) > 0 && was[0].alike(&is[0]) {
+		was, is = was[1:], is[1:]
+	}
+	for len(was) > 0 && len(is) > 0 && was[len(was)-1].alike(&is[len(is)-1]) {
+		was, is = was[:len(was)-1], is[:len(is)-1]
+	}
+	return was, is
 }
 
 // sameRules is a quick test that passes most subjects of a large file.

@@ -20,7 +20,7 @@ type index struct {
 	seed    maphash.Seed
 	slots   []slot // a power of two of them, probed in order, at most half in use
 	records []byte
-	rules   []rule
+	rules   []rule // of every grant, in use or not
 }
 
 // slot holds the high half of an id's hash and the offset of its record.
@@ -29,7 +29,7 @@ type slot struct{ hash, record uint32 }
 
 // A record is this header, the id, and a ruleList. The header has the
 // subject's position in 4 bytes, then the lengths of the other two in 2 each.
-const recordHeader = 8
+const recordHeader, usualRecord = 8, 40
 
 // ruleList is positions in index.rules, 4 bytes each: one for each grant of
 // a subject, or none if it is disabled.
@@ -51,13 +51,10 @@ type rule struct {
 
 func (p *Policy) compile() {
 	x := &p.index
-	*x = index{seed: maphash.MakeSeed(), slots: make([]slot, 2<<bits.Len(uint(len(p.subjects)))), records: []byte{0}}
+	*x = index{seed: maphash.MakeSeed(), slots: make([]slot, 2<<bits.Len(uint(len(p.subjects)))), records: make([]byte, 1, 1+len(p.subjects)*usualRecord)}
 	positions := map[Grant]uint32{}
 	var list ruleList
 	for i, s := range p.subjects {
-		if s.Disabled {
-			s.Grants = nil
-		}
 		list = list[:0]
 		for _, g := range s.Grants {
 			g.Line = 0
@@ -68,7 +65,9 @@ func (p *Policy) compile() {
 				g.Scope.ID = strings.Clone(g.Scope.ID) // to lie near the other rules' scopes
 				x.rules = append(x.rules, rule{p.roles.byName[g.Role].has, g.Scope, g.Until})
 			}
-			list = binary.LittleEndian.AppendUint32(list, position)
+			if !s.Disabled {
+				list = binary.LittleEndian.AppendUint32(list, position)
+			}
 		}
 		x.add(s.ID, i, list)
 	}

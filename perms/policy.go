@@ -118,6 +118,19 @@ func (p *Policy) Subjects() []Subject {
 	return subjects
 }
 
+// alike reports whether two subjects differ at most in where they are written.
+func (s *Subject) alike(other *Subject) bool {
+	if s.ID != other.ID || s.Name != other.Name || s.Disabled != other.Disabled || len(s.Grants) != len(other.Grants) {
+		return false
+	}
+	for i := range s.Grants {
+		if a, b := &s.Grants[i], &other.Grants[i]; a != b && (a.Role != b.Role || a.Scope != b.Scope || !a.Until.Equal(b.Until)) {
+			return false
+		}
+	}
+	return true
+}
+
 func (s Subject) clone() Subject {
 	s.Grants = slices.Clone(s.Grants)
 	return s
@@ -161,21 +174,17 @@ func (p *Policy) Within(exists func(Scope) bool) *Policy {
 	if p.empty() {
 		return p
 	}
-	gone := map[Scope]bool{}
-	isGone := func(g Grant) bool {
-		if g.Scope == (Scope{}) {
-			return false
+	gone, intact := map[Scope]bool{{}: false}, true
+	for _, r := range p.index.rules {
+		if _, asked := gone[r.scope]; !asked {
+			is := !exists(r.scope)
+			gone[r.scope], intact = is, intact && !is
 		}
-		is, asked := gone[g.Scope]
-		if !asked {
-			is = !exists(g.Scope)
-			gone[g.Scope] = is
-		}
-		return is
 	}
-	if !slices.ContainsFunc(p.subjects, func(s Subject) bool { return slices.ContainsFunc(s.Grants, isGone) }) {
+	if intact {
 		return p
 	}
+	isGone := func(g Grant) bool { return gone[g.Scope] }
 	q := &Policy{catalog: p.catalog, file: p.file, roles: p.roles, subjects: p.Subjects(), dropped: map[string][]Grant{}}
 	for i := range q.subjects {
 		s := &q.subjects[i]

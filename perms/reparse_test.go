@@ -9,6 +9,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
+
+	"github.com/officed/officed/perms"
 )
 
 func listOf(n int) (text string) {
@@ -27,10 +29,13 @@ func TestReparseAgreesWithParse(t *testing.T) {
 	const roles = "roles:\n  support: {inherits: viewer}\n"
 	texts := []string{"humans:\n" + listOf(9) + roles, roles + "humans:\n" + listOf(8)}
 	texts = append(texts, strings.ReplaceAll(texts[0], "\n", "\r\n"), strings.TrimSuffix(texts[1], "\n"))
+	texts = append(texts, "# * R&D, R & D\n"+texts[0], strings.Replace(texts[1], "[viewer]", "&a [viewer]", 1))
 	pieces := []string{
+		"  - {email: alias@example.com, roles: *a}\n", "  - {email: anchor@example.com, roles: &a [lead]}\n", "  other: {}\n",
 		"\n", "\r", "\u2028", " ", "  ", "#", `"`, "[", "]", "- ", "---\n", "&a ", "*a", "x", "roles:\n", "    name: |\n", "    disabled: true\n",
 		"  - {email: new@example.com}\n", "- {email: new@example.com}\n", "  - {email: P0@example.com}\n", "  - {email: p6@example.com}\n",
 	}
+	otherCatalog := new(*catalog)
 	rapid.Check(t, func(t *rapid.T) {
 		before := rapid.SampledFrom(texts).Draw(t, "file")
 		p := parse(t, before)
@@ -50,15 +55,27 @@ func TestReparseAgreesWithParse(t *testing.T) {
 			for _, s := range want.Subjects() {
 				require.Equal(t, want.Abilities(s.ID, now), got.Abilities(s.ID, now), text)
 			}
-			if err == nil {
-				p, before = got, text
+			if err != nil {
+				continue
+			}
+			// Under another catalog, Diff compares every subject in full.
+			apart, err := otherCatalog.Parse("access.yaml", []byte(text))
+			require.NoError(t, err)
+			require.Equal(t, perms.Diff(p, apart, now), perms.Diff(p, got, now), text)
+			if p, before = got, text; rapid.Bool().Draw(t, "through a cache") {
+				encoded, err := got.MarshalBinary()
+				require.NoError(t, err)
+				p, err = catalog.UnmarshalPolicy(encoded)
+				require.NoError(t, err)
+				require.Equal(t, want.Subjects(), p.Subjects(), text)
+				require.Equal(t, want.Roles(), p.Roles(), text)
 			}
 		}
 	})
 }
 
 func TestReparseReadsLittleOfALongFile(t *testing.T) {
-	before := "roles: {support: {}}\nhumans:\n" + listOf(1000)
+	before := "# * R&D, R & D\nroles: {support: {}}\nhumans:\n" + listOf(1000)
 	p := parse(t, before)
 	farApart := strings.NewReplacer("p3@", "one@", "p990@", "another@").Replace(before)
 	for _, text := range []string{strings.Replace(before, "p500@", "other@", 1), before + "  - {email: new@example.com}\n", farApart} {

@@ -43,6 +43,8 @@ type app struct {
 	serving bool
 	// kept is set during [app.together].
 	kept *keptOffice
+	// called is set by the first call of a tool.
+	called bool
 }
 
 // Run runs the command with some arguments, and returns its exit code.

@@ -71,19 +71,15 @@ func (a *app) inOffice(ctx context.Context, cmd control.Command, out io.Writer) 
 			}
 			a.kept.Server = server
 		}
-		return control.Target{Ledger: a.kept.Office.Ledger, Office: a.kept.Office, Gate: a.kept.Gate, Fresh: true}.Do(ctx, cmd, out)
+		return control.Target{Ledger: a.kept.Office.Ledger, Office: a.kept.Office, Gate: a.kept.Gate}.Do(ctx, cmd, out)
 	})
 }
 
 // keptOffice has a Server from the first call that finds no daemon.
-type keptOffice struct {
-	*officed.Server
-	called bool
-}
+type keptOffice struct{ *officed.Server }
 
-// together opens the office, or has its daemon read the policy's files, once for all
-// the calls that fn makes. The folder stays locked meanwhile, so fn must not wait
-// on the terminal or a pipe.
+// together opens the office once for all the calls that fn makes. The folder
+// stays locked meanwhile, so fn must not wait on the terminal or a pipe.
 func (a *app) together(fn func() error) error {
 	if a.kept != nil {
 		return fn()
@@ -105,12 +101,12 @@ func call[Out any](ctx context.Context, a *app, c control.Call, in any) (out Out
 	if c.OSUser = control.OSUser(); c.Table == "" {
 		c.Table = admin.Name
 	}
-	if a.kept != nil {
-		c.Follows, a.kept.called = a.kept.called, true
-	}
+	// The policy's files are read once for a command: by the daemon, or by opening the office.
+	toDaemon := c
+	toDaemon.Reload, a.called = !a.called, true
 	var result bytes.Buffer
-	cmd := control.Command{Call: &c}
-	if err := a.send(ctx, cmd, &result, func() error { return a.inOffice(ctx, cmd, &result) }); err != nil {
+	alone := func() error { return a.inOffice(ctx, control.Command{Call: &c}, &result) }
+	if err := a.send(ctx, control.Command{Call: &toDaemon}, &result, alone); err != nil {
 		return out, err
 	}
 	err = json.Unmarshal(result.Bytes(), &out)

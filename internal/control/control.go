@@ -40,15 +40,14 @@ type Call struct {
 	// call has all rights, and For says whom it is for, if anyone.
 	As  string `json:"as"`
 	For string `json:"for"`
-	// Follows means that the command has just made another call, for which the policy's files were read.
-	Follows bool `json:"follows,omitzero"`
+	// Reload has the call see all of the policy as it is on disk now, since a
+	// command often follows an edit. Like any call, it otherwise checks only access.yaml.
+	Reload bool `json:"reload,omitzero"`
 }
 
 // Target is what commands act on. A [LedgerCommand] needs only the Ledger, but for
 // the [Rekey] of an office.
 type Target struct {
-	// Fresh means that the office was opened for this command, and so has just read its policy.
-	Fresh  bool
 	Ledger *ledger.Ledger
 	Office *office.Office
 	Gate   *tools.Gate
@@ -58,7 +57,11 @@ type Target struct {
 func (t Target) Do(ctx context.Context, cmd Command, out io.Writer) error {
 	switch {
 	case cmd.Call != nil:
-		return t.call(ctx, cmd.Call, out)
+		result, err := t.Call(ctx, cmd.Call)
+		if err == nil {
+			_, err = out.Write(result)
+		}
+		return err
 	case cmd.Ledger != nil:
 		if cmd.Ledger.Verb == Rekey && t.Office != nil {
 			if err := t.Office.RequireAlone(ctx); err != nil {
@@ -72,23 +75,15 @@ func (t Target) Do(ctx context.Context, cmd Command, out io.Writer) error {
 	return errUnknown
 }
 
-// call sees the whole policy as it is on disk now, since a command often follows an edit.
-func (t Target) call(ctx context.Context, c *Call, out io.Writer) error {
-	if !t.Fresh && !c.Follows {
-		if err := t.Office.Policy.Reload(ctx); err != nil {
-			return err
-		}
-	}
-	result, err := t.Call(ctx, c)
-	if err != nil {
-		return err
-	}
-	_, err = out.Write(result)
-	return err
-}
-
 // Call calls a tool, and returns its result.
 func (t Target) Call(ctx context.Context, c *Call) (jsontext.Value, error) {
+	look := t.Office.Policy.Refresh
+	if c.Reload {
+		look = t.Office.Policy.Reload
+	}
+	if err := look(ctx); err != nil {
+		return nil, err
+	}
 	caller, err := t.caller(ctx, c)
 	if err != nil {
 		return nil, err
@@ -106,9 +101,6 @@ func OSUser() string {
 }
 
 func (t Target) caller(ctx context.Context, c *Call) (caller tools.Caller, err error) {
-	if err := t.Office.Policy.Refresh(ctx); err != nil {
-		return caller, err
-	}
 	caller = kit.Local(c.OSUser, "", "")
 	handle := cmp.Or(c.As, c.For)
 	if handle == "" {

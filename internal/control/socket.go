@@ -19,11 +19,12 @@ import (
 
 	"github.com/officed/officed/internal/durable"
 	"github.com/officed/officed/internal/fault"
+	"github.com/officed/officed/office"
 	"github.com/officed/officed/tools"
 )
 
 const (
-	socketDir = "run"
+	socketDir = office.RunDir
 	socketExt = ".sock"
 	// socketName belongs to the one daemon of an office that lives in a file.
 	socketName = "control" + socketExt

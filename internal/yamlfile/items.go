@@ -23,7 +23,7 @@ type Items struct {
 // lines: where a file may have an alias, or ends a line in an unusual way.
 func ItemsOf(data []byte) (Items, bool) {
 	has := func(text string) bool { return bytes.Contains(data, []byte(text)) }
-	if has("*") || has("\u0085") || has("\u2028") || has("\u2029") || bytes.Count(data, []byte("\r")) != bytes.Count(data, []byte("\r\n")) ||
+	if mayAlias(data) || has("\u0085") || has("\u2028") || has("\u2029") || bytes.Count(data, []byte("\r")) != bytes.Count(data, []byte("\r\n")) ||
 		len(data) > MaxSize || len(data) > maxMarks && marks(data) > maxMarks {
 		return Items{}, false
 	}
@@ -32,6 +32,26 @@ func ItemsOf(data []byte) (Items, bool) {
 		starts = append(starts, starts[len(starts)-1]+len(line))
 	}
 	return Items{data, starts}, true
+}
+
+// mayAlias reports whether something like an alias starts as something like an
+// anchor does. A star in a comment or a name seldom does.
+func mayAlias(data []byte) bool {
+	var anchors [256]bool
+	for _, mark := range []byte("&*") {
+		for rest := data; ; {
+			i := bytes.IndexByte(rest, mark)
+			if rest = rest[i+1:]; i < 0 || len(rest) == 0 {
+				break
+			}
+			if first := rest[0]; mark == '&' {
+				anchors[first] = first != ' '
+			} else if anchors[first] {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // Lines returns how many the file has.

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"cmp"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -97,63 +98,84 @@ func (a *Agent) MayWake(other *Agent) bool {
 	return a.Has(perms.Permission(wakePrefix+other.Slug)) || a.Has(perms.Permission(wakeDepartmentPrefix+other.Department))
 }
 
+// settings may stand in an agent's file, in a template, and under defaults in
+// office.yaml. A zero value is one that the file leaves open.
+type settings struct {
+	// HasBudget tells a budget of 0 from none.
+	HasBudget                     bool
+	Budget                        money.USD
+	Runtime, Model, FallbackModel string
+	Autonomy                      Autonomy
+	Limits                        Limits
+}
+
 // builtIn is what an agent has where no file says otherwise.
-var builtIn = Agent{
-	Budget: 5 * money.Dollar, Runtime: RuntimeModel, Autonomy: Balanced,
+var builtIn = settings{
+	HasBudget: true, Budget: 5 * money.Dollar, Runtime: RuntimeModel, Autonomy: Balanced,
 	Limits: Limits{Turns: 50, Tokens: 2_000_000, Duration: 30 * time.Minute, RunsPerDay: 1000},
 }
 
-// layer is what one file says of an agent. The office's defaults, the template
-// and the agent's own file are applied in that order.
+// over fills in what s leaves open. Its literals have no keys, so that no setting can be forgotten.
+func (s settings) over(under settings) settings {
+	if !s.HasBudget {
+		s.HasBudget, s.Budget = under.HasBudget, under.Budget
+	}
+	return settings{
+		s.HasBudget, s.Budget,
+		cmp.Or(s.Runtime, under.Runtime), cmp.Or(s.Model, under.Model), cmp.Or(s.FallbackModel, under.FallbackModel), cmp.Or(s.Autonomy, under.Autonomy),
+		Limits{
+			cmp.Or(s.Limits.Turns, under.Limits.Turns), cmp.Or(s.Limits.Tokens, under.Limits.Tokens),
+			cmp.Or(s.Limits.Duration, under.Limits.Duration), cmp.Or(s.Limits.RunsPerDay, under.Limits.RunsPerDay),
+		},
+	}
+}
+
+// layer is what one file says of an agent: its own, its template, or
+// office.yaml. [Policy.Parsed] keeps the fields that are exported.
 type layer struct {
-	file  string
-	sets  []func(*Agent)
-	lines map[string]int // of the keys that it has
+	file     string
+	Settings settings
+	// Lines are those of the keys that a check between files may point to, or zero.
+	Lines struct{ Role, Manager, Runtime, Model, FallbackModel, Skills, Command, Sandbox int }
+
+	// Only an agent's own file has the rest.
+	Name, Role, Department, Manager, Charter string
+	Skills, ReadRepos, WriteRepos, Command   []string
+	Sandbox                                  Sandbox
 }
 
-func (l *layer) apply(a *Agent) {
-	for _, set := range l.sets {
-		set(a)
-	}
+func (l *layer) problem(line int, format string, args ...any) Problem {
+	return Problem{File: l.file, Line: max(line, 1), Message: fmt.Sprintf(format, args...)}
 }
 
-// setting makes a key that a later layer can override.
-func setting[T any](read func(value) T, field func(*Agent) *T) func(*layer, value) {
-	return func(l *layer, v value) {
-		x := read(v)
-		l.sets = append(l.sets, func(a *Agent) { *field(a) = x })
-	}
-}
-
-// settingKeys may stand in an agent's file, in a template, and under defaults in office.yaml.
 var settingKeys = keys[layer]{
-	"budget_usd_per_day": setting(readMoney, func(a *Agent) *money.USD { return &a.Budget }),
-	"runtime":            setting(readRuntime, func(a *Agent) *string { return &a.Runtime }),
-	"model":              setting(readModel, func(a *Agent) *string { return &a.Model }),
-	"fallback_model":     setting(readModel, func(a *Agent) *string { return &a.FallbackModel }),
-	"autonomy":           setting(readSharedAutonomy, func(a *Agent) *Autonomy { return &a.Autonomy }),
-	"limits":             func(l *layer, v value) { limitsMapping.read(l, v) },
+	"budget_usd_per_day": func(l *layer, v value) { l.Settings.Budget, l.Settings.HasBudget = readMoney(v), true },
+	"runtime":            func(l *layer, v value) { l.Settings.Runtime, l.Lines.Runtime = readRuntime(v), v.Line() },
+	"model":              func(l *layer, v value) { l.Settings.Model, l.Lines.Model = readModel(v), v.Line() },
+	"fallback_model":     func(l *layer, v value) { l.Settings.FallbackModel, l.Lines.FallbackModel = readModel(v), v.Line() },
+	"autonomy":           func(l *layer, v value) { l.Settings.Autonomy = readSharedAutonomy(v) },
+	"limits":             func(l *layer, v value) { limitsMapping.read(&l.Settings.Limits, v) },
 }
 
-var limitsMapping = newMapping(keys[layer]{
-	"turns":        setting(readCount, func(a *Agent) *int { return &a.Limits.Turns }),
-	"tokens":       setting(readCount, func(a *Agent) *int { return &a.Limits.Tokens }),
-	"duration":     setting(readDuration, func(a *Agent) *time.Duration { return &a.Limits.Duration }),
-	"runs_per_day": setting(readCount, func(a *Agent) *int { return &a.Limits.RunsPerDay }),
+var limitsMapping = newMapping(keys[Limits]{
+	"turns":        func(l *Limits, v value) { l.Turns = readCount(v) },
+	"tokens":       func(l *Limits, v value) { l.Tokens = readCount(v) },
+	"duration":     func(l *Limits, v value) { l.Duration = readDuration(v) },
+	"runs_per_day": func(l *Limits, v value) { l.RunsPerDay = readCount(v) },
 })
 
 // agentKeys may stand only in an agent's own file.
 var agentKeys = keys[layer]{
-	"name":        setting(readName, func(a *Agent) *string { return &a.Name }),
-	"role":        setting(func(v value) string { return readSlug(v, "role") }, func(a *Agent) *string { return &a.Role }),
-	"department":  setting(readDepartment, func(a *Agent) *string { return &a.Department }),
-	"manager":     setting(readManager, func(a *Agent) *string { return &a.Manager }),
-	"autonomy":    setting(readAutonomy, func(a *Agent) *Autonomy { return &a.Autonomy }),
-	"charter":     setting(readCharter, func(a *Agent) *string { return &a.Charter }),
-	"skills":      setting(readSkills, func(a *Agent) *[]string { return &a.Skills }),
-	"read_repos":  setting(readRepos, func(a *Agent) *[]string { return &a.ReadRepos }),
-	"write_repos": setting(readRepos, func(a *Agent) *[]string { return &a.WriteRepos }),
-	"command":     setting(value.Texts, func(a *Agent) *[]string { return &a.Command }),
+	"name":        func(l *layer, v value) { l.Name = readName(v) },
+	"role":        func(l *layer, v value) { l.Role, l.Lines.Role = readSlug(v, "role"), v.Line() },
+	"department":  func(l *layer, v value) { l.Department = readDepartment(v) },
+	"manager":     func(l *layer, v value) { l.Manager, l.Lines.Manager = readManager(v), v.Line() },
+	"autonomy":    func(l *layer, v value) { l.Settings.Autonomy = readAutonomy(v) },
+	"charter":     func(l *layer, v value) { l.Charter = readCharter(v) },
+	"skills":      func(l *layer, v value) { l.Skills, l.Lines.Skills = readSkills(v), v.Line() },
+	"read_repos":  func(l *layer, v value) { l.ReadRepos = readRepos(v) },
+	"write_repos": func(l *layer, v value) { l.WriteRepos = readRepos(v) },
+	"command":     func(l *layer, v value) { l.Command, l.Lines.Command = v.Texts(), v.Line() },
 }
 
 var (
@@ -162,19 +184,6 @@ var (
 )
 
 func self(l *layer) *layer { return l }
-
-// read fills the layer from a mapping that m reads into it.
-func (l *layer) read(m mapping[layer], v value) {
-	m.read(l, v)
-	l.noteLines(v)
-}
-
-func (l *layer) noteLines(v value) {
-	l.lines = map[string]int{}
-	for _, e := range v.Entries() {
-		l.lines[e.Key] = e.Value.Line()
-	}
-}
 
 func readRuntime(v value) string { return readSlug(v, "runtime") }
 
@@ -240,23 +249,9 @@ var templateMapping = newMapping(with(keys[Template]{
 	"name":         func(t *Template, v value) { t.Name = readName(v) },
 	"description":  func(t *Template, v value) { t.Description = readCharter(v) },
 	"charter":      func(t *Template, v value) { t.Charter = readCharter(v) },
-	"skills":       func(t *Template, v value) { t.Skills = readSkills(v) },
+	"skills":       func(t *Template, v value) { t.Skills, t.layer.Lines.Skills = readSkills(v), v.Line() },
 	"capabilities": func(*Template, value) {}, // read by readTemplate, which knows the embedder's
 }, settingKeys, func(t *Template) *layer { return &t.layer }))
-
-// Defaults returns what an agent with a template has where its own file is silent.
-func (p *Policy) Defaults(t *Template) Agent { return *p.resolve("", t, &layer{}) }
-
-func (p *Policy) resolve(slug string, t *Template, own *layer) *Agent {
-	a := builtIn
-	p.Office.defaults.apply(&a)
-	t.layer.apply(&a)
-	own.apply(&a)
-	a.Slug, a.Role, a.Charter = slug, t.ID, cmp.Or(a.Charter, t.Charter)
-	a.Skills = union(t.Skills, a.Skills)
-	a.Capabilities, a.words = t.all, slug+"\n"+a.Role+"\n"+strings.ToLower(a.Name)
-	return &a
-}
 
 // union returns a, and then what b adds to it.
 func union[T comparable](a, b []T) []T {

@@ -28,7 +28,7 @@ func Compare(before, after *Policy, now time.Time) Difference {
 		before = &Policy{}
 	}
 	d := Difference{People: perms.Diff(before.Access, after.Access, now)}
-	for was, is := before.sorted, after.sorted; len(was)+len(is) > 0; {
+	for was, is := before.TouchedAgents(after); len(was)+len(is) > 0; {
 		switch {
 		case len(was) > 0 && len(is) > 0 && (was[0] == is[0] || was[0].Slug == is[0].Slug):
 			if was[0] != is[0] && !reflect.DeepEqual(was[0], is[0]) {
@@ -62,7 +62,7 @@ func (p *Policy) Leavers(next *Policy) []string {
 	var leavers []string
 	was, _ := p.TouchedAgents(next)
 	for _, a := range was {
-		if next.agents[a.Slug] == nil {
+		if next.agents.get(a.Slug) == nil {
 			leavers = append(leavers, a.Slug)
 		}
 	}
@@ -104,6 +104,22 @@ func unlike[T any](a, b []T, same func(T, T) bool) (restA, restB []T) {
 		a, b = a[:len(a)-1], b[:len(b)-1]
 	}
 	return a, b
+}
+
+// Changes is [Files.Changes] for the files of two policies. It is quick if one was made from the other.
+func (p *Policy) Changes(next *Policy) Files {
+	changes := Files{}
+	for file := range p.docs.unlike(&next.docs) {
+		if next.docs.get(file) == nil {
+			changes[file] = nil
+		}
+	}
+	for file, d := range next.docs.unlike(&p.docs) {
+		if !Same(d.data, p.File(file)) {
+			changes[file] = d.data
+		}
+	}
+	return changes
 }
 
 // Changes returns what turns the files f into next: the contents of each file

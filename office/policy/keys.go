@@ -92,9 +92,9 @@ func cleanSlug(s string) (string, bool) {
 func readSlug(v value, what string) string { return checked(v, what, SlugRule, cleanSlug) }
 
 // readSet reads a list, and drops what it repeats.
-func readSet[T comparable](v value, read func(item value) T) []T {
+func readSet[T comparable](v value, read func(item value) T) (set []T) {
 	const maxItems = 1000
-	items, set := v.List(), []T{}
+	items := v.List()
 	if len(items) > maxItems {
 		v.Errorf("a list can have at most %d items", maxItems)
 		return set

@@ -92,7 +92,7 @@ var officeMapping = newMapping(keys[Office]{
 	"timezone":           func(o *Office, v value) { o.Location = readLocation(v) },
 	"budget_usd_per_day": func(o *Office, v value) { o.Budget = readMoney(v) },
 	"two_person":         func(o *Office, v value) { o.TwoPerson = v.Bool() },
-	"defaults":           func(o *Office, v value) { o.defaults.read(defaultsMapping, v) },
+	"defaults":           func(o *Office, v value) { defaultsMapping.read(&o.defaults, v) },
 	"mail":               func(o *Office, v value) { mailMapping.read(&o.Mail, v) },
 	"smtp":               func(o *Office, v value) { o.SMTP = readSMTP(v) },
 	"files":              func(o *Office, v value) { filesMapping.read(&o.Files, v) },

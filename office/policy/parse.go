@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 	"unicode/utf8"
+	"weak"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -31,8 +32,12 @@ func Parse(files Files, o Options) (*Policy, error) {
 	}
 	all := Files{OfficeFile: nil, AccessFile: nil}
 	maps.Copy(all, files)
-	docs := empty.readAll(all)
-	p, mismatches := empty.build(docs)
+	return empty.whole(empty.readAll(all))
+}
+
+// whole builds on p with all of docs, or fails.
+func (p *Policy) whole(docs map[string]*doc) (*Policy, error) {
+	next, mismatches := p.build(docs)
 	problems := problemsOf(docs)
 	for _, m := range mismatches {
 		// What follows from a broken file is not worth a line of its own.
@@ -43,15 +48,25 @@ func Parse(files Files, o Options) (*Policy, error) {
 	if len(problems) > 0 {
 		return nil, sorted(problems)
 	}
-	return p, nil
+	return next, nil
 }
+
+// lastMade holds the latest result of [Policy.With], as a proposal asks for the
+// same one when it is filed, judged and loaded. The pointer is weak, or an old
+// policy would keep all later ones in memory.
+type lastMade = atomic.Pointer[weak.Pointer[Policy]]
 
 // With returns the policy after some files change, and reads only those. A
 // change that is invalid, or that would make another file so, is left out and
 // explained. With returns p itself if no change is left.
 func (p *Policy) With(changes Files) (*Policy, Problems) {
 	changes = maps.Clone(changes)
-	maps.DeleteFunc(changes, func(file string, data []byte) bool { return Same(data, p.files[file]) })
+	maps.DeleteFunc(changes, func(file string, data []byte) bool { return Same(data, p.File(file)) })
+	if last := p.lastMade.Load(); last != nil {
+		if next := last.Value(); next != nil && maps.EqualFunc(p.Changes(next), changes, Same) {
+			return next, nil
+		}
+	}
 	docs := p.readAll(changes)
 	problems := problemsOf(docs)
 	for file, d := range maps.Clone(docs) {
@@ -64,6 +79,9 @@ func (p *Policy) With(changes Files) (*Policy, Problems) {
 		}
 	}
 	next, mismatches := p.fit(docs)
+	if next != p {
+		p.lastMade.Store(new(weak.Make(next)))
+	}
 	return next, sorted(append(problems, mismatches...))
 }
 
@@ -108,10 +126,7 @@ func Same(a, b []byte) bool { return (a == nil) == (b == nil) && bytes.Equal(a, 
 
 func newPolicy(o Options) (*Policy, error) {
 	v, err := newVocabulary(o)
-	return &Policy{
-		Office: newOffice(), vocabulary: v, files: Files{},
-		templates: map[string]*Template{}, skills: map[string]string{}, layers: map[string]*layer{},
-	}, err
+	return &Policy{Office: newOffice(), vocabulary: v, templates: map[string]*Template{}, skills: map[string]string{}}, err
 }
 
 // doc is one file, read on its own. At most one of its parts is set.
@@ -128,7 +143,7 @@ type doc struct {
 
 func (p *Policy) readAll(files Files) map[string]*doc {
 	names := slices.Collect(maps.Keys(files))
-	docs := make([]doc, len(names))
+	docs := make([]*doc, len(names))
 	// access.yaml can take as long as thousands of the others, so it goes first.
 	if i := slices.Index(names, AccessFile); i > 0 {
 		names[0], names[i] = names[i], names[0]
@@ -145,13 +160,13 @@ func (p *Policy) readAll(files Files) map[string]*doc {
 	wg.Wait()
 	byName := make(map[string]*doc, len(names))
 	for i, name := range names {
-		byName[name] = &docs[i]
+		byName[name] = docs[i]
 	}
 	return byName
 }
 
-func (p *Policy) read(file string, data []byte) doc {
-	d := doc{data: data}
+func (p *Policy) read(file string, data []byte) *doc {
+	d := &doc{data: data}
 	dir, id := Locate(file)
 	var err error
 	switch {
@@ -169,7 +184,7 @@ func (p *Policy) read(file string, data []byte) doc {
 		err = yamlfile.Read(file, data, func(root value) { officeMapping.read(d.office, root) })
 	case dir == AgentsDir:
 		d.agent = &layer{file: file}
-		err = yamlfile.Read(file, data, func(root value) { d.agent.read(agentMapping, root) })
+		err = yamlfile.Read(file, data, func(root value) { agentMapping.read(d.agent, root) })
 	case dir == RolesDir:
 		d.template, err = p.readTemplate(id, data)
 	default:
@@ -212,7 +227,7 @@ func (p *Policy) readAccess(data []byte) (access *perms.Policy, people []perms.S
 	if p.written == nil {
 		access, err = p.catalog.Parse(AccessFile, data)
 	} else {
-		access, err = p.written.Reparse(p.files[AccessFile], data)
+		access, err = p.written.Reparse(p.File(AccessFile), data)
 	}
 	if people = access.Subjects(); err == nil && len(ownersAmong(people)) == 0 {
 		err = Problems{{File: AccessFile, Line: 1,
@@ -237,7 +252,7 @@ func (v *vocabulary) readTemplate(id string, data []byte) (*Template, error) {
 	err := yamlfile.Read(t.layer.file, data, func(root value) {
 		fields := templateMapping.read(t, root)
 		t.Capabilities = readSet(fields.Get("capabilities"), v.readCapability)
-		if t.layer.noteLines(root); len(t.layer.lines) == 0 {
+		if len(root.Entries()) == 0 {
 			fields.Require("charter")
 		}
 	})

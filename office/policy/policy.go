@@ -8,6 +8,7 @@ package policy
 
 import (
 	"cmp"
+	"iter"
 	"maps"
 	"slices"
 
@@ -42,18 +43,18 @@ type Policy struct {
 	Access *perms.Policy
 
 	*vocabulary
-	files     Files
+	docs      shelf[doc]      // by file
 	written   *perms.Policy   // access.yaml with all its grants
 	people    []perms.Subject // those of written, in the file's order
 	templates map[string]*Template
 	skills    map[string]string
-	layers    map[string]*layer // the agents' own files, by slug
 	staff
+	lastMade *lastMade
 }
 
 // staff is the agents, resolved and indexed.
 type staff struct {
-	agents       map[string]*Agent
+	agents       shelf[Agent]
 	sorted       []*Agent
 	byDepartment map[string][]*Agent
 	departments  []string
@@ -61,8 +62,8 @@ type staff struct {
 
 // Agent returns the agent with a slug.
 func (p *Policy) Agent(slug string) (*Agent, bool) {
-	a, ok := p.agents[slug]
-	return a, ok
+	a := p.agents.get(slug)
+	return a, a != nil
 }
 
 // Agents returns all agents by slug.
@@ -80,7 +81,7 @@ func (p *Policy) Exists(s perms.Scope) bool {
 		_, ok := p.byDepartment[s.ID]
 		return ok
 	}
-	return s.IsZero() || s.Kind == AgentKind && p.agents[s.ID] != nil
+	return s.IsZero() || s.Kind == AgentKind && p.agents.get(s.ID) != nil
 }
 
 // Template returns the role template with an id.
@@ -114,8 +115,27 @@ func (p *Policy) Capabilities() []Capability { return p.capabilities }
 // Catalog holds the built-in permissions and roles, and an embedder's permissions.
 func (p *Policy) Catalog() *perms.Catalog { return p.catalog }
 
-// Files returns the files that the policy was read from.
-func (p *Policy) Files() Files { return p.files }
+// File returns one of the files that the policy was read from, or nil.
+func (p *Policy) File(name string) []byte {
+	if d := p.docs.get(name); d != nil {
+		return d.data
+	}
+	return nil
+}
+
+// FileNames yields the paths of all of them, in no order.
+func (p *Policy) FileNames() iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for name := range p.docs.unlike(new(shelf[doc])) {
+			if !yield(name) {
+				return
+			}
+		}
+	}
+}
+
+// Files returns all of them.
+func (p *Policy) Files() Files { return new(Policy).Changes(p) }
 
 // WrittenAccess is [Policy.Access] together with the grants on agents and
 // departments that do not exist. It is for judging a change, never a call.
@@ -130,7 +150,7 @@ func (p *Policy) Owners() []string { return ownersAmong(p.people) }
 // Knows reports whether a name is a person's email or an agent's slug.
 func (p *Policy) Knows(name string) bool {
 	_, person := p.Access.Subject(name)
-	return person || p.agents[name] != nil
+	return person || p.agents.get(name) != nil
 }
 
 // Warnings lists what is valid but has no effect: grants on what does not
@@ -139,7 +159,8 @@ func (p *Policy) Warnings() Problems {
 	warnings := p.Access.Warnings()
 	for _, a := range p.sorted {
 		if a.Manager != "" && !p.Knows(a.Manager) {
-			warnings = append(warnings, p.layers[a.Slug].problem("manager", "the manager %s is not in the office", a.Manager))
+			own := p.layerOf(a.Slug)
+			warnings = append(warnings, own.problem(own.Lines.Manager, "the manager %s is not in the office", a.Manager))
 		}
 	}
 	return warnings

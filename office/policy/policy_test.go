@@ -2,6 +2,7 @@ package policy_test
 
 import (
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -279,17 +280,66 @@ func TestCompareShowsATemplatesChangeInItsAgents(t *testing.T) {
 	assert.Nil(t, d.Agents[1].After)
 }
 
+const everyKey = ada + `manager: gone@example.com
+budget_usd_per_day: 1
+runtime: command
+command: [run, ""]
+model: openai/a
+fallback_model: openai/b
+autonomy: unrestricted
+limits: {turns: 1, tokens: 2, duration: 3s, runs_per_day: 4}
+charter: Mine.
+skills: [care]
+read_repos: [a/b]
+write_repos: [c/d]
+sandbox: bubblewrap
+allowed_hosts: ["example.com:22"]
+read_paths: [/srv]
+`
+
+func requireAlike(t require.TestingT, want, got *policy.Policy) {
+	require.Equal(t, want.Files(), got.Files())
+	require.Empty(t, policy.Compare(want, got, time.Now()))
+	require.Equal(t, want.People(), got.People())
+	require.Equal(t, want.Access.Subjects(), got.Access.Subjects())
+	require.Equal(t, want.Access.Roles(), got.Access.Roles())
+	require.Equal(t, want.Warnings(), got.Warnings())
+	require.Equal(t, want.Departments(), got.Departments())
+	for _, name := range want.Departments() {
+		require.Equal(t, want.Department(name), got.Department(name))
+	}
+	for _, slug := range []string{"a", "b", "ada"} {
+		a, _ := want.Agent(slug)
+		b, _ := got.Agent(slug)
+		require.Equal(t, a, b)
+	}
+}
+
+func TestEveryKeyOfAnAgentHasItsEffectAlsoWhenParsedAgain(t *testing.T) {
+	p := parse(t, adaFile, everyKey)
+	parsed, err := p.Parsed()
+	require.NoError(t, err)
+	again, err := policy.ParseAgain(p.Files(), policy.Options{}, parsed)
+	require.NoError(t, err)
+	for field, value := range reflect.ValueOf(*agent(t, again, "ada")).Fields() {
+		assert.False(t, value.IsZero(), field.Name)
+	}
+	requireAlike(t, p, again)
+}
+
 func TestAnySeriesOfChangesGivesWhatAFreshParseDoes(t *testing.T) {
 	agentTexts := []string{gone, "?", ada, ada + "manager: a", ada + "manager: b", ada + "model: local/x", "name: X\nrole: cook\ndepartment: sales",
-		ada + "skills: [more]", ada + "model: local/x\nruntime: claude-code"}
+		ada + "skills: [more]", ada + "model: local/x\nruntime: claude-code", ada + "manager: k@example.com\nbudget_usd_per_day: 0\nread_repos: []", everyKey}
 	texts := map[string][]string{
 		"agents/a.yaml": agentTexts, "agents/b.yaml": agentTexts, adaFile: agentTexts,
 		roleFile: {gone, "charter: New.", "skills: [care]"}, "roles/cook.yaml": {gone, "charter: Cook.", "model: local/x"},
 		"skills/care.md": {gone, "New."}, "skills/more.md": {gone, "More."},
 		policy.OfficeFile: {gone, "name: A", "name: A\ndepartments: {legal: }", "name: A\ndefaults: {limits: {turns: 3}}",
+			"name: A\ndefaults: {budget_usd_per_day: 0}", "name: A\ndefaults: {runtime: codex}", "name: A\ndefaults: {model: anthropic/x}",
 			"name: B\nproviders: {local: {api: openai-chat, base_url: 'http://127.0.0.1'}}",
 			"name: B\nproviders: {local: {api: anthropic, base_url: 'http://127.0.0.1'}}\ndepartments: {sales: }"},
-		policy.AccessFile: {gone, owner, owner + "  - {email: k@example.com, roles: [{role: lead, agent: a}, {role: lead, department: sales}]}"},
+		policy.AccessFile: {gone, owner, owner + "  - {email: k@example.com, roles: [{role: lead, agent: a}, {role: lead, department: sales}]}",
+			owner + "  - {email: k@example.com, disabled: true, roles: [{role: help, agent: b, until: 2030-01-01}]}\nroles: {help: {inherits: viewer}}"},
 	}
 	names := slices.Sorted(maps.Keys(texts))
 	rapid.Check(t, func(t *rapid.T) {
@@ -302,14 +352,27 @@ func TestAnySeriesOfChangesGivesWhatAFreshParseDoes(t *testing.T) {
 			next, problems := p.With(changes(pairs...))
 			fresh, err := policy.Parse(next.Files(), policy.Options{})
 			require.NoError(t, err)
-			require.Empty(t, policy.Compare(fresh, next, time.Now()))
-			require.Equal(t, fresh.People(), next.People())
-			require.Equal(t, fresh.Departments(), next.Departments())
-			require.Equal(t, fresh.Department("sales"), next.Department("sales"))
+			requireAlike(t, fresh, next)
+			require.Equal(t, p.Files().Changes(next.Files()), p.Changes(next))
+
+			// The same change, and a part of it, are asked for while the result is remembered.
+			again, sameProblems := p.With(changes(pairs...))
+			requireAlike(t, fresh, again)
+			require.Equal(t, problems, sameProblems)
+			part, _ := p.With(changes(pairs[:2]...))
+			require.Subset(t, pairs[:1], slices.Collect(maps.Keys(p.Changes(part))))
+
+			parsed, err := next.Parsed()
+			require.NoError(t, err)
+			cached, err := policy.ParseAgain(next.Files(), policy.Options{}, parsed)
+			require.NoError(t, err)
+			requireAlike(t, fresh, cached)
 			for file, data := range changes(pairs...) {
-				require.True(t, len(problems) > 0 || policy.Same(data, next.Files()[file]), "%s was left out in silence", file)
+				require.True(t, len(problems) > 0 || policy.Same(data, next.File(file)), "%s was left out in silence", file)
 			}
-			p = next
+			if p = next; rapid.Bool().Draw(t, "restart") {
+				p = cached
+			}
 		}
 	})
 }

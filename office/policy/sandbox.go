@@ -39,9 +39,11 @@ func (h Host) Allows(name string, port uint16) bool {
 }
 
 var sandboxKeys = keys[layer]{
-	"sandbox":       setting(func(v value) bool { return v.OneOf("bubblewrap", "none") == "none" }, func(a *Agent) *bool { return &a.Sandbox.None }),
-	"allowed_hosts": setting(func(v value) []Host { return readSet(v, readHost) }, func(a *Agent) *[]Host { return &a.Sandbox.Hosts }),
-	"read_paths":    setting(func(v value) []string { return readSet(v, readPath) }, func(a *Agent) *[]string { return &a.Sandbox.Paths }),
+	"sandbox": func(l *layer, v value) {
+		l.Sandbox.None, l.Lines.Sandbox = v.OneOf("bubblewrap", "none") == "none", v.Line()
+	},
+	"allowed_hosts": func(l *layer, v value) { l.Sandbox.Hosts = readSet(v, readHost) },
+	"read_paths":    func(l *layer, v value) { l.Sandbox.Paths = readSet(v, readPath) },
 }
 
 var hostForm = regexp.MustCompile(`^(\*|(\*\.)?[a-z0-9_-]+(\.[a-z0-9_-]+)*)$`)

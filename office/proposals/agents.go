@@ -129,7 +129,7 @@ func setKeys(v *session.View, d draft, keys []Key) (_ draft, err error) {
 		names[i] = keyWords.Replace(k.Key)
 	}
 	d.title += ": " + strings.Join(names, ", ")
-	d.after, err = yamledit.Set(v.Policy.Files()[d.file], keys...)
+	d.after, err = yamledit.Set(v.Policy.File(d.file), keys...)
 	return d, editFault(d.file, err)
 }
 
@@ -155,7 +155,7 @@ func (p PutFile) draft(v *session.View) (draft, error) {
 	verb := "Change "
 	if p.Contents == nil {
 		verb = "Remove "
-	} else if v.Policy.Files()[p.File] == nil {
+	} else if v.Policy.File(p.File) == nil {
 		verb = "Add "
 	}
 	return draft{kind: KindFile, title: verb + p.File, file: p.File, after: p.Contents}, nil

@@ -86,12 +86,12 @@ func (e personEdit) keys() (keys []Key) {
 
 // editPeople returns access.yaml after some edits, of which only the last may be a removal.
 func editPeople(p *policy.Policy, edits []personEdit) (data []byte, err error) {
-	data, subjects := p.Files()[policy.AccessFile], p.People()
+	data, subjects := p.File(policy.AccessFile), p.People()
 	for n, e := range edits {
 		list, placed := yamledit.List{Key: "humans", Lines: make([]int, 0, len(subjects))}, subjects
 		if n > 0 {
 			// Lines may have moved. If the file is invalid halfway, none are known.
-			access, _ := p.WrittenAccess().Reparse(p.Files()[policy.AccessFile], data)
+			access, _ := p.WrittenAccess().Reparse(p.File(policy.AccessFile), data)
 			placed = access.Subjects()
 		}
 		for _, s := range placed {

@@ -30,7 +30,7 @@ func newPlan(v *session.View, file string, contents []byte) (*plan, policy.Probl
 		return nil, problems
 	}
 	return &plan{
-		Edit:   repo.Edit{File: file, Before: v.Policy.Files()[file], After: contents},
+		Edit:   repo.Edit{File: file, Before: v.Policy.File(file), After: contents},
 		before: v.Policy, after: after, Difference: policy.Compare(v.Policy, after, v.Now()),
 	}, nil
 }
@@ -178,7 +178,7 @@ func replan(v *session.View, p *Proposal, r *Review) (_ *plan, err error) {
 	if p.Kind == KindHire && slugIsNew(v, v.Policy, p.Subject) != nil {
 		return nil, stale("the slug %s has been taken since this was proposed", p.Subject)
 	}
-	if !policy.Same(v.Policy.Files()[p.File], e.Before) {
+	if !policy.Same(v.Policy.File(p.File), e.Before) {
 		if len(r.People) == 0 {
 			return nil, stale("%s has changed since this was proposed", p.File)
 		}

@@ -241,7 +241,7 @@ func keepFoldersInStep(t *testing.T, a *officetest.Office) {
 	b.Restart()
 	b.As(officetest.Admin).Refused(fault.Forbidden, "agent_resume", args{"slug": "bo"})
 	require.NoError(t, a.Office.Store.View(t.Context(), func(v *session.View) error {
-		assert.Contains(t, string(v.Policy.Files()["agents/bo.yaml"]), "Bo of a", "what is in force wins")
+		assert.Contains(t, string(v.Policy.File("agents/bo.yaml")), "Bo of a", "what is in force wins")
 		assert.Contains(t, v.Policy.Files(), "agents/cy.yaml", "an edit that meets no other is loaded")
 		return nil
 	}))

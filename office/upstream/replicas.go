@@ -34,7 +34,7 @@ func (l *Link) catchUp(ctx context.Context) error {
 
 func isInForce(p *policy.Policy, files policy.Files) bool {
 	for file, data := range files {
-		if !policy.Same(p.Files()[file], data) {
+		if !policy.Same(p.File(file), data) {
 			return false
 		}
 	}

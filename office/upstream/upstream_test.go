@@ -87,7 +87,7 @@ func (w world) there(words ...string) string { return w.hub.Git(policyRepo, word
 func (w world) push(files map[string]string) string { return w.hub.Commit(policyRepo, "main", files) }
 
 func (w world) inForce(file string) (text string) {
-	require.NoError(w.t, w.Office.Office.Store.View(w.t.Context(), func(v *session.View) error { text = string(v.Policy.Files()[file]); return nil }))
+	require.NoError(w.t, w.Office.Office.Store.View(w.t.Context(), func(v *session.View) error { text = string(v.Policy.File(file)); return nil }))
 	return text
 }
 

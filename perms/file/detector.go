@@ -1,21 +1,17 @@
 package file
 
 import (
-	"crypto/sha256"
+	"bytes"
+	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/officed/officed/internal/stamp"
 	"github.com/officed/officed/internal/yamlfile"
 )
 
 const (
-	// A second write within one tick of the file system's clock leaves the
-	// timestamps as they were. These bound that tick, for systems that do and
-	// do not keep fractions of a second.
-	fineTick   = 100 * time.Millisecond
-	coarseTick = 3 * time.Second
-
 	// A changed file must lie still for this long, so that one that is being
 	// saved in place is not taken for a shorter one.
 	quiet       = 20 * time.Millisecond
@@ -29,19 +25,13 @@ type Detector struct {
 	path string
 	// trusted is the stamp of the content that was last loaded. It is nil
 	// while that stamp is too fresh to vouch for it, and during a load.
-	trusted atomic.Pointer[stamp]
+	trusted atomic.Pointer[stamp.Stamp]
 	// begun counts the looks at the content that have started.
 	begun atomic.Uint64
 
 	mu     sync.Mutex // held through each look and its load; guards the rest
 	done   uint64     // the latest look that succeeded
-	loaded identity
-}
-
-// identity tells two readings of a file apart. The zero one matches none.
-type identity struct {
-	sum [sha256.Size]byte
-	err string
+	loaded *reading   // nil before the first load
 }
 
 // NewDetector returns a detector whose first [Detector.Sync] loads the file.
@@ -51,7 +41,7 @@ func NewDetector(path string) *Detector { return &Detector{path: path} }
 // returns nil, every change that was saved before the call has been loaded,
 // by this goroutine or by one that it waited for.
 //
-// Load gets the content, or the reason that the file cannot be read. It should
+// Load gets the content, which it must not change, or why it cannot be read. It should
 // return nil once it has dealt with either, be it by rejecting the file. If it
 // returns an error, so does Sync, and the next Sync calls load again. Loads
 // never overlap, and must not call Sync.
@@ -68,16 +58,16 @@ func (d *Detector) Sync(load func(data []byte, readErr error) error) error {
 	look := d.begun.Add(1)
 	d.trusted.Store(nil)
 	r := d.readSettled()
-	if r.identity != d.loaded {
-		d.loaded = identity{} // a load that fails or panics may have done half its work
+	if !r.same(d.loaded) {
+		d.loaded = nil // a load that fails or panics may have done half its work
 		if err := load(r.data, r.err); err != nil {
 			return err
 		}
-		d.loaded = r.identity
+		d.loaded = &r
 	}
 	d.done = look
-	if r.err == nil && r.steady && r.age > r.stamp.tick() {
-		d.trusted.Store(&r.stamp)
+	if r.err == nil && r.steady && r.stamp.Vouches(r.began) {
+		d.trusted.Store(new(r.stamp))
 	}
 	return nil
 }
@@ -87,51 +77,46 @@ func (d *Detector) unchanged() bool {
 	if trusted == nil {
 		return false
 	}
-	now, err := stat(d.path)
-	return err == nil && now.equal(*trusted) && d.trusted.Load() == trusted
+	now, err := stamp.Of(d.path)
+	return err == nil && now == *trusted && d.trusted.Load() == trusted
 }
 
 // reading is one look at the file.
 type reading struct {
-	data     []byte
-	err      error
-	identity identity
-	stamp    stamp
-	age      time.Duration // of the stamp, when the look began
-	steady   bool          // the stamp was the same after the look
+	data   []byte
+	err    error
+	stamp  stamp.Stamp
+	began  time.Time
+	steady bool // the stamp was the same after the look
+}
+
+// same reports whether two looks found the same, where other may be nil.
+func (r *reading) same(other *reading) bool {
+	return other != nil && bytes.Equal(r.data, other.data) && fmt.Sprint(r.err) == fmt.Sprint(other.err)
 }
 
 // readSettled reads the file, and again for as long as it is being written.
 func (d *Detector) readSettled() reading {
 	for attempt := 1; ; attempt++ {
 		r := read(d.path)
-		recent := r.age >= 0 && r.age < quiet
-		if r.err != nil || r.identity == d.loaded || r.steady && !recent || attempt == maxAttempts {
+		age := r.stamp.Age(r.began)
+		recent := age >= 0 && age < quiet
+		if r.err != nil || r.same(d.loaded) || r.steady && !recent || attempt == maxAttempts {
 			return r
 		}
 		if recent {
-			time.Sleep(quiet - r.age)
+			time.Sleep(quiet - age)
 		}
 	}
 }
 
 func read(path string) (r reading) {
-	began := time.Now()
-	before, statErr := stat(path)
+	r.began = time.Now()
+	before, statErr := stamp.Of(path)
 	if r.data, r.err = yamlfile.Load(path); r.err != nil {
-		r.identity.err = r.err.Error()
 		return r
 	}
-	after, err := stat(path)
-	r.identity.sum = sha256.Sum256(r.data)
-	r.stamp, r.age = before, began.Sub(before.changed())
-	r.steady = statErr == nil && err == nil && before.equal(after)
+	after, err := stamp.Of(path)
+	r.stamp, r.steady = before, statErr == nil && err == nil && before == after
 	return r
-}
-
-func (s stamp) tick() time.Duration {
-	if s.changed().Nanosecond() == 0 {
-		return coarseTick
-	}
-	return fineTick
 }

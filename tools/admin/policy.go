@@ -1,7 +1,6 @@
 package admin
 
 import (
-	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -91,8 +90,8 @@ func policyTools(o *office.Office) []kit.Declaration {
 			Description: "Returns the version of a policy file that is in force.",
 			Permission:  policy.PolicyRead,
 			Read: func(v *kit.View, in *PolicyFileInput) (out PolicyFile, err error) {
-				data, ok := v.Policy.Files()[in.File]
-				if !ok {
+				data := v.Policy.File(in.File)
+				if data == nil {
 					return out, fault.New(fault.NotFound, "no such file is in force")
 				}
 				out.File = in.File
@@ -136,7 +135,7 @@ func (s *policySummary) of(p *policy.Policy) PolicyStatus {
 
 func policyStatus(p *policy.Policy) PolicyStatus {
 	warnings := p.Warnings()
-	files := slices.DeleteFunc(slices.Collect(maps.Keys(p.Files())), func(file string) bool { return strings.HasPrefix(file, policy.AgentsDir+"/") })
+	files := slices.DeleteFunc(slices.Collect(p.FileNames()), func(file string) bool { return strings.HasPrefix(file, policy.AgentsDir+"/") })
 	slices.Sort(files)
 	return PolicyStatus{
 		Warnings: warnings[:min(len(warnings), maxProblems)],

@@ -8,3 +8,6 @@ func (l *Policy) Sync(ctx context.Context, files ...string) error {
 	defer l.mu.Unlock()
 	return l.load(ctx, append([]string{}, files...), settleTime)
 }
+
+// CacheFrom is the size of the smallest policy that is cached.
+const CacheFrom = cacheFrom

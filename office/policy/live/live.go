@@ -40,6 +40,8 @@ type Config struct {
 	Unwatched bool
 	// Lenient lets the stored policy stand in for invalid files from the start, as it does later on.
 	Lenient bool
+	// Cache is a private file that makes the next start on a large policy quicker. It may be "".
+	Cache string
 	// Hold calls fn under a lease that one replica has at a time. A shared ledger needs it.
 	Hold func(ctx context.Context, lease string, fn func(context.Context) error) error
 }
@@ -52,17 +54,17 @@ type Policy struct {
 	problems atomic.Pointer[policy.Problems]
 	stop     func() error
 
-	mu       sync.Mutex           // held for a whole load; guards what follows
-	detected []byte               // access.yaml as the detector last saw it
-	surveyed map[string]*surveyed // the working files that were in force at the last reload
-	waiting  reading              // the working files that are not in force
+	mu       sync.Mutex // held for a whole load; guards what follows
+	detected []byte     // access.yaml as the detector last saw it
+	surveyed surveyed   // at the start, or at the last reload
+	waiting  reading    // the working files that are not in force
 }
 
 // Open puts the files in force, and starts to watch them. If they are invalid,
 // the error wraps [policy.Problems], but see [Config.Lenient].
 func Open(ctx context.Context, cfg Config) (*Policy, error) {
 	cfg.Logger = cmp.Or(cfg.Logger, slog.Default())
-	l := &Policy{cfg: cfg, stop: func() error { return nil }}
+	l := &Policy{cfg: cfg, stop: func() error { return nil }, surveyed: surveyed{policy: new(policy.Policy)}}
 	l.recent.Store(new([]version))
 	l.problems.Store(new(policy.Problems))
 	l.resetDetector()
@@ -100,25 +102,40 @@ func (l *Policy) start(ctx context.Context) error {
 }
 
 func (l *Policy) startFromFiles(ctx context.Context) error {
-	files, err := repo.Read(l.cfg.Dir)
-	var after *policy.Policy
-	if err == nil {
-		after, err = policy.Parse(files, l.cfg.Options)
-	}
-	if err != nil {
-		return fmt.Errorf("the policy in %s cannot be used:\n%w", l.cfg.Dir, err)
-	}
-	var before version
+	var id string
 	var stored policy.Files
-	err = l.cfg.Ledger.View(ctx, func(r ledger.Reader) error {
-		before.id, stored = string(r.Get(stateSpace, versionKey)), storedFiles(r)
+	if err := l.cfg.Ledger.View(ctx, func(r ledger.Reader) error {
+		id, stored = string(r.Get(stateSpace, versionKey)), storedFiles(r)
 		return nil
-	})
-	if err != nil {
+	}); err != nil {
 		return err
 	}
-	changes := stored.Changes(files)
-	if len(changes) == 0 {
+	stamps, err := repo.Survey(l.cfg.Dir)
+	if err != nil {
+		return l.unusable(err)
+	}
+	if p := l.fromCache(stamps, stored); p != nil {
+		l.surveyed = surveyed{stamps, p}
+		l.remember(version{id, p})
+		return nil
+	}
+	p, err := repo.Load(l.cfg.Dir, l.cfg.Options)
+	if err != nil {
+		return l.unusable(err)
+	}
+	l.surveyed = surveyed{stamps, p}
+	l.cache(stamps, p)
+	return l.startWith(ctx, p, version{id: id}, stored)
+}
+
+func (l *Policy) unusable(why error) error {
+	return fmt.Errorf("the policy in %s cannot be used:\n%w", l.cfg.Dir, why)
+}
+
+// startWith puts the policy of the working files in place of the stored one, which is not parsed yet.
+func (l *Policy) startWith(ctx context.Context, after *policy.Policy, before version, stored policy.Files) (err error) {
+	files := after.Files()
+	if len(stored.Changes(files)) == 0 {
 		l.remember(version{before.id, after})
 		return nil
 	}
@@ -127,7 +144,7 @@ func (l *Policy) startFromFiles(ctx context.Context) error {
 			return fmt.Errorf("reading the stored policy: %w", err)
 		}
 		if len(before.policy.Agents()) > 0 && l.lacksAgentsFolder() {
-			return fmt.Errorf("the policy in %s cannot be used:\n%w", l.cfg.Dir, policy.Problems{noAgentsFolder})
+			return l.unusable(policy.Problems{noAgentsFolder})
 		}
 		if len(before.policy.Leavers(after)) > 0 {
 			time.Sleep(settleTime)

@@ -304,7 +304,7 @@ func TestAFailedLoadChangesNothingAndIsTriedAgain(t *testing.T) {
 	broken.Store(true)
 	f.write(policy.AccessFile, kimMember)
 	require.ErrorIs(t, f.live.Refresh(t.Context()), assert.AnError)
-	assert.Equal(t, kimViewer, string(f.inForce().Files()[policy.AccessFile]))
+	assert.Equal(t, kimViewer, string(f.inForce().File(policy.AccessFile)))
 	broken.Store(false)
 	assert.True(t, f.kimChats())
 }

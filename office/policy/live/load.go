@@ -120,7 +120,7 @@ func (l *Policy) settled(ctx context.Context, current *policy.Policy, files []st
 
 func (l *Policy) attempt(current *policy.Policy, files []string) (a attempt, err error) {
 	if files == nil {
-		if files, err = l.survey(current.Files()); err != nil {
+		if files, err = l.survey(current); err != nil {
 			return a, err
 		}
 	}
@@ -137,7 +137,7 @@ func (l *Policy) attempt(current *policy.Policy, files []string) (a attempt, err
 	}
 	next, problems := current.With(changes)
 	a.next, a.problems = next, append(a.problems, problems...)
-	maps.DeleteFunc(a.changes, func(file string, data []byte) bool { return policy.Same(data, next.Files()[file]) })
+	maps.DeleteFunc(a.changes, func(file string, data []byte) bool { return policy.Same(data, next.File(file)) })
 	return a, nil
 }
 
@@ -147,7 +147,7 @@ func (l *Policy) read(current *policy.Policy, files []string) reading {
 		data, err := repo.ReadFile(l.cfg.Dir, file)
 		if err != nil {
 			r.unreadable[file] = err
-		} else if !policy.Same(data, current.Files()[file]) {
+		} else if !policy.Same(data, current.File(file)) {
 			r.changes[file] = data
 		}
 		// The detector reports changes from what it last saw, which is no longer what was last loaded.

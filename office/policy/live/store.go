@@ -1,6 +1,7 @@
 package live
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -94,11 +95,7 @@ func (l *Policy) store(ctx context.Context, before version, after *policy.Policy
 // prepare does the slow part of a load, and returns the part that holds up other writers.
 func (l *Policy) prepare(before, next version) func(*ledger.Tx) error {
 	after := next.policy
-	var was policy.Files
-	if before.policy != nil {
-		was = before.policy.Files()
-	}
-	changes, diff := was.Changes(after.Files()), policy.Compare(before.policy, after, time.Now())
+	changes, diff := cmp.Or(before.policy, new(policy.Policy)).Changes(after), policy.Compare(before.policy, after, time.Now())
 	event := loadedEvent(changes, diff)
 	return func(tx *ledger.Tx) error {
 		if string(tx.Get(stateSpace, versionKey)) != before.id {

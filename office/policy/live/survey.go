@@ -1,50 +1,55 @@
 package live
 
 import (
+	"os"
 	"path/filepath"
 
+	"github.com/officed/officed/internal/stamp"
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/office/policy/repo"
 	"github.com/officed/officed/perms/file"
 )
 
-// surveyed is what a working file held when it was last looked at.
+// surveyed says that a working file is the same as a policy's for as long as it has a stamp.
 type surveyed struct {
-	*file.Detector
-	data       []byte
-	unreadable bool
+	stamps repo.Stamps
+	policy *policy.Policy
 }
 
 // survey returns the files that may differ from those in force. One that has
-// not changed since the last survey costs only a stat. The caller holds l.mu.
-func (l *Policy) survey(inForce policy.Files) ([]string, error) {
-	present, differing, err := repo.ListByType(l.cfg.Dir)
+// not changed since it was last found in force costs only a stat. The caller holds l.mu.
+func (l *Policy) survey(current *policy.Policy) (differing []string, err error) {
+	now, err := repo.Survey(l.cfg.Dir)
 	if err != nil {
 		return nil, err
 	}
-	now := make(map[string]*surveyed, len(present))
-	for _, name := range present {
-		s := l.surveyed[name]
-		if s == nil {
-			s = &surveyed{Detector: file.NewDetector(filepath.Join(l.cfg.Dir, filepath.FromSlash(name)))}
-		}
-		now[name] = s
-		err := s.Sync(func(data []byte, err error) error {
-			s.data, s.unreadable = data, err != nil
-			return nil
-		})
-		if err != nil || s.unreadable || !policy.Same(s.data, inForce[name]) {
-			differing = append(differing, name)
-			delete(now, name) // so that no large or stray file stays in memory
-		} else {
-			s.data = inForce[name]
-		}
+	for name := range l.surveyed.policy.Changes(current) {
+		delete(l.surveyed.stamps, name)
 	}
-	l.surveyed = now
-	for name := range inForce {
-		if now[name] == nil {
+	for name := range current.FileNames() {
+		if _, present := now[name]; !present {
 			differing = append(differing, name)
 		}
 	}
+	for name, s := range now {
+		if vouched := s != (stamp.Stamp{}); !(vouched && s == l.surveyed.stamps[name]) && !l.holds(name, current.File(name)) {
+			differing = append(differing, name)
+			delete(now, name)
+		}
+	}
+	l.surveyed = surveyed{now, current}
 	return differing, nil
+}
+
+// holds reports whether a working file, once it lies still, is a plain one with some contents.
+func (l *Policy) holds(name string, contents []byte) (same bool) {
+	path := filepath.Join(l.cfg.Dir, filepath.FromSlash(name))
+	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	_ = file.NewDetector(path).Sync(func(data []byte, err error) error {
+		same = err == nil && policy.Same(data, contents)
+		return nil
+	})
+	return same
 }

@@ -15,8 +15,8 @@ func TestAFileThatReturnsToWhatTheLastReloadSawStillApplies(t *testing.T) {
 	f.reload()
 	f.write(adaFile, string(first)+"# Edited.\n")
 	require.NoError(t, f.live.Sync(t.Context(), adaFile))
-	require.NotEqual(t, first, f.inForce().Files()[adaFile])
+	require.NotEqual(t, first, f.inForce().File(adaFile))
 	f.write(adaFile, string(first))
 	f.reload()
-	assert.Equal(t, first, f.inForce().Files()[adaFile])
+	assert.Equal(t, first, f.inForce().File(adaFile))
 }

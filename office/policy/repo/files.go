@@ -5,15 +5,19 @@
 package repo
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
+	"slices"
+	"strings"
+	"time"
 
 	"github.com/officed/officed/internal/durable"
+	"github.com/officed/officed/internal/stamp"
 	"github.com/officed/officed/internal/yamlfile"
 	"github.com/officed/officed/office/policy"
 )
@@ -60,28 +64,48 @@ func Unreadable(file string, err error) policy.Problem {
 	return policy.Problem{File: policy.Printable(file), Message: err.Error()}
 }
 
-// List returns the paths of the working files.
-func List(dir string) ([]string, error) {
-	plain, others, err := ListByType(dir)
-	return append(plain, others...), err
+// List returns the paths of the working files, in order.
+func List(dir string) (names []string, err error) {
+	err = visit(dir, func(_ *os.File, _, file string) { names = append(names, file) })
+	slices.Sort(names)
+	return names, err
 }
 
-// ListByType is [List], with links and folders apart from plain files.
-func ListByType(dir string) (plain, others []string, err error) {
-	for _, folder := range append([]string{""}, Folders...) {
-		entries, err := os.ReadDir(filepath.Join(dir, folder))
-		if err != nil && (folder == "" || !errors.Is(err, fs.ErrNotExist)) {
-			return nil, nil, fmt.Errorf("reading the policy: %w", err)
+// Stamps holds a stamp for each working file, by path. It is zero unless the
+// file is a plain one, and any later change would show in it.
+type Stamps map[string]stamp.Stamp
+
+// Survey returns the stamps of the working files.
+func Survey(dir string) (Stamps, error) {
+	stamps, began := Stamps{}, time.Now()
+	return stamps, visit(dir, func(folder *os.File, name, file string) {
+		s, plain := stamp.In(folder, name)
+		if !plain || !s.Vouches(began) {
+			s = stamp.Stamp{}
 		}
-		for _, e := range entries {
-			if name := path.Join(folder, e.Name()); policy.IsFile(name) && e.Type().IsRegular() {
-				plain = append(plain, name)
-			} else if policy.IsFile(name) {
-				others = append(others, name)
+		stamps[file] = s
+	})
+}
+
+// visit calls fn with each working file's folder, its name there, and its path.
+func visit(dir string, fn func(folder *os.File, name, file string)) error {
+	for _, in := range append([]string{""}, Folders...) {
+		folder, err := os.Open(filepath.Join(dir, in) + string(filepath.Separator)) // so that it opens no pipe
+		var names []string
+		if err == nil {
+			defer folder.Close()
+			names, err = folder.Readdirnames(0)
+		}
+		if err != nil && (in == "" || !errors.Is(err, fs.ErrNotExist)) {
+			return fmt.Errorf("reading the policy: %w", err)
+		}
+		for _, name := range names {
+			if file := strings.TrimPrefix(in+"/"+name, "/"); policy.IsFile(file) {
+				fn(folder, name, file)
 			}
 		}
 	}
-	return plain, others, nil
+	return nil
 }
 
 // ReadFile returns one working file, or nil if there is none.
@@ -108,8 +132,14 @@ func ReadFile(dir, file string) ([]byte, error) {
 	if file == policy.AccessFile {
 		limit = yamlfile.MaxSize
 	}
-	data, err := io.ReadAll(io.LimitReader(f, limit+1))
-	return append([]byte{}, data...), err // without the buffer's spare room
+	var data bytes.Buffer
+	if info != nil {
+		data.Grow(int(min(info.Size(), limit)) + bytes.MinRead)
+	}
+	if _, err = data.ReadFrom(io.LimitReader(f, limit+1)); data.Available() > data.Len() {
+		return append([]byte{}, data.Bytes()...), err // without the buffer's spare room
+	}
+	return slices.Clip(data.Bytes()), err
 }
 
 // WriteFile replaces one working file, whole or not at all, and returns once

@@ -29,6 +29,8 @@ type Repo struct {
 	head *plumbing.Reference
 	// histories holds the ancestors of the commits that were asked about.
 	histories map[plumbing.Hash]map[plumbing.Hash]bool
+	// trees holds those that were read.
+	trees map[plumbing.Hash]tree
 }
 
 // Edit is a change to one file. Nil contents are no file.
@@ -44,12 +46,11 @@ func Open(dir string) (*Repo, error) {
 }
 
 func open(dir string, firstFiles func() (policy.Files, error)) (*Repo, error) {
-	r := &Repo{dir: dir}
+	r := newRepo(dir)
 	if info, err := os.Stat(r.path()); err == nil && !info.IsDir() {
 		return nil, fault.New(fault.Unavailable, "the policy is a git submodule or a linked work tree").
 			Advise("Make the policy folder a repository of its own.")
 	}
-	r.store = r.storage()
 	if err := r.checkFormat(); err != nil {
 		return nil, err
 	}
@@ -71,12 +72,12 @@ func open(dir string, firstFiles func() (policy.Files, error)) (*Repo, error) {
 	if err != nil {
 		return nil, err
 	}
-	first, err := r.putCommit(files, office, "Start the policy")
+	first, versions, err := r.commitFiles(files, office, "Start the policy")
 	if err != nil {
 		return nil, err
 	}
 	r.head = plumbing.NewHashReference(head.Target(), first)
-	return r, errors.Join(r.stage(files), r.setBranch(r.head))
+	return r, errors.Join(r.stage(versions), r.setBranch(r.head))
 }
 
 // checkFormat refuses the newer formats of git, which the library would misread.
@@ -97,8 +98,10 @@ func (r *Repo) checkFormat() error {
 	return nil
 }
 
-func (r *Repo) storage() storage {
-	return storage{filesystem.NewStorage(private{osfs.New(r.path())}, cache.NewObjectLRU(4*cache.MiByte))}
+func newRepo(dir string) *Repo {
+	r := &Repo{dir: dir, histories: map[plumbing.Hash]map[plumbing.Hash]bool{}, trees: map[plumbing.Hash]tree{}}
+	r.store = storage{filesystem.NewStorage(private{osfs.New(r.path())}, cache.NewObjectLRU(4*cache.MiByte))}
+	return r
 }
 
 func (r *Repo) path(parts ...string) string {
@@ -114,10 +117,8 @@ func (r *Repo) setBranch(ref *plumbing.Reference) error {
 	return durable.WriteFile(r.path(filepath.FromSlash(ref.Name().String())), []byte(ref.Hash().String()+"\n"))
 }
 
-func (r *Repo) stage(files policy.Files) error { return r.stageVersions(versionsOf(files)) }
-
-// stageVersions gives an entry no size or time, so git compares the contents.
-func (r *Repo) stageVersions(files map[string]version) error {
+// stage gives an entry no size or time, so git compares the contents.
+func (r *Repo) stage(files map[string]version) error {
 	staged, err := r.staged(files)
 	if err != nil {
 		return err
@@ -138,12 +139,12 @@ func (r *Repo) Branch(name string, e Edit, by Author, message string) (commit st
 	tip := r.head.Hash()
 	committed, err := r.blobAt(tip, e.File)
 	if err == nil && committed != blobID(e.Before) {
-		tip, err = r.putCommit(policy.Files{e.File: e.Before}, office, "Record edits made by hand to "+e.File, tip)
+		tip, _, err = r.commitFiles(policy.Files{e.File: e.Before}, office, "Record edits made by hand to "+e.File, tip)
 	}
 	if err != nil {
 		return "", err
 	}
-	if tip, err = r.putCommit(policy.Files{e.File: e.After}, by, message, tip); err != nil {
+	if tip, _, err = r.commitFiles(policy.Files{e.File: e.After}, by, message, tip); err != nil {
 		return "", err
 	}
 	return tip.String(), r.setBranch(plumbing.NewHashReference(plumbing.NewBranchReferenceName(name), tip))
@@ -214,7 +215,11 @@ func (r *Repo) Ready(e Edit) error {
 // Commit records an edit that was made to the working file as the merge of a
 // commit, and leaves all other files as they are. It may be repeated.
 func (r *Repo) Commit(e Edit, merged string, by Author, message string) (commit string, err error) {
-	tip, changes := r.head.Hash(), policy.Files{e.File: e.After}
+	changes, err := r.putFiles(policy.Files{e.File: e.After})
+	if err != nil {
+		return "", err
+	}
+	tip := r.head.Hash()
 	committed, err := r.blobAt(tip, e.File)
 	if err != nil {
 		return "", err
@@ -224,7 +229,7 @@ func (r *Repo) Commit(e Edit, merged string, by Author, message string) (commit 
 		parents = append(parents, id)
 	}
 	// Removing a file that was never committed changes nothing, yet only the branch has its contents.
-	if committed != blobID(e.After) || e.After == nil && !r.hasParent(tip, merged) {
+	if committed != changes[e.File].id || e.After == nil && !r.hasParent(tip, merged) {
 		if tip, err = r.putCommit(changes, by, message, parents...); err != nil {
 			return "", err
 		}

@@ -144,9 +144,6 @@ func (r *Repo) ancestors(tip plumbing.Hash) (map[plumbing.Hash]bool, error) {
 	if err := object.NewCommitPreorderIter(c, nil, nil).ForEach(func(c *object.Commit) error { all[c.Hash] = true; return nil }); err != nil {
 		return nil, err
 	}
-	if r.histories == nil {
-		r.histories = map[plumbing.Hash]map[plumbing.Hash]bool{}
-	}
 	r.histories[tip] = all
 	return all, nil
 }
@@ -255,7 +252,7 @@ func (r *Repo) Fits(commit string, e Edit) (bool, error) {
 // MergeOf makes the commit that merges another, whose change is e, into the
 // checked-out one. No branch moves.
 func (r *Repo) MergeOf(commit string, e Edit, by Author, message string) (string, error) {
-	id, err := r.putCommit(policy.Files{e.File: e.After}, by, message, r.head.Hash(), plumbing.NewHash(commit))
+	id, _, err := r.commitFiles(policy.Files{e.File: e.After}, by, message, r.head.Hash(), plumbing.NewHash(commit))
 	return id.String(), err
 }
 
@@ -263,8 +260,7 @@ func (r *Repo) MergeOf(commit string, e Edit, by Author, message string) (string
 // is checked out in dir. One that only the commit has is nil. It returns none
 // if there is no repository to read, and makes none.
 func Uncommitted(dir string, files policy.Files) policy.Files {
-	r := &Repo{dir: dir}
-	r.store = r.storage()
+	r := newRepo(dir)
 	head, err := storer.ResolveReference(r.store, plumbing.HEAD)
 	if err != nil {
 		return nil
@@ -307,10 +303,10 @@ func (r *Repo) CommitAll(files policy.Files) error {
 	if err := r.idle(); err != nil {
 		return err
 	}
-	tip, err := r.putCommit(changes, office, "Record edits made by hand", r.head.Hash())
+	tip, versions, err := r.commitFiles(changes, office, "Record edits made by hand", r.head.Hash())
 	if err != nil {
 		return err
 	}
 	r.head = plumbing.NewHashReference(r.head.Name(), tip)
-	return errors.Join(r.stage(changes), r.setBranch(r.head))
+	return errors.Join(r.stage(versions), r.setBranch(r.head))
 }

@@ -206,7 +206,7 @@ func (r *Repo) Apply(in *Incoming) error {
 			return err
 		}
 	}
-	if err := r.stageVersions(in.changes); err != nil {
+	if err := r.stage(in.changes); err != nil {
 		return err
 	}
 	r.head = plumbing.NewHashReference(r.head.Name(), in.commit)

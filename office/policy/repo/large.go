@@ -1,6 +1,7 @@
 package repo
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
@@ -36,22 +37,16 @@ func (s storage) SetEncodedObject(o plumbing.EncodedObject) (plumbing.Hash, erro
 		return id, err
 	}
 	defer content.Close()
-	var packed bytes.Buffer
-	w, _ := zlib.NewWriterLevel(&packed, level) // the level is valid
-	fmt.Fprintf(w, "%s %d\x00", o.Type(), o.Size())
-	if _, err := io.Copy(w, content); err != nil {
-		return id, err
-	}
-	if err := w.Close(); err != nil {
-		return id, err
-	}
 	fs := s.Filesystem()
 	f, err := fs.TempFile("objects", "tmp_obj_")
 	if err != nil {
 		return id, err
 	}
-	_, err = packed.WriteTo(f)
-	if err = errors.Join(err, f.Close()); err != nil {
+	buffered := bufio.NewWriterSize(f, 64<<10)
+	w, _ := zlib.NewWriterLevel(buffered, level) // the level is valid
+	fmt.Fprintf(w, "%s %d\x00", o.Type(), o.Size())
+	_, err = io.Copy(w, content)
+	if err = errors.Join(err, w.Close(), buffered.Flush(), f.Close()); err != nil {
 		return id, errors.Join(err, fs.Remove(f.Name()))
 	}
 	return id, fs.Rename(f.Name(), looseName(id))

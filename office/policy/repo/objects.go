@@ -37,13 +37,10 @@ func blobID(data []byte) plumbing.Hash {
 }
 
 func putBlob(s storer.EncodedObjectStorer, data []byte) (plumbing.Hash, error) {
-	if id := blobID(data); s.HasEncodedObject(id) == nil {
-		return id, nil
-	}
 	blob := &plumbing.MemoryObject{}
 	blob.SetType(plumbing.BlobObject)
-	if _, err := blob.Write(data); err != nil {
-		return plumbing.ZeroHash, err
+	if _, err := blob.Write(data); err != nil || s.HasEncodedObject(blob.Hash()) == nil {
+		return blob.Hash(), err
 	}
 	return s.SetEncodedObject(blob)
 }
@@ -105,16 +102,32 @@ func (r *Repo) putEntries(old tree, changes map[string]version) (changed map[str
 	return changed, nil
 }
 
-func versionsOf(files policy.Files) map[string]version {
+// putFiles stores the contents of some files, and returns their versions.
+func (r *Repo) putFiles(files policy.Files) (_ map[string]version, err error) {
 	versions := make(map[string]version, len(files))
 	for file, data := range files {
-		versions[file] = version{blobID(data), filemode.Regular}
+		v := version{mode: filemode.Regular}
+		if data != nil {
+			if v.id, err = putBlob(r.store, data); err != nil {
+				return nil, err
+			}
+		}
+		versions[file] = v
 	}
-	return versions
+	return versions, nil
 }
 
-// putCommit stores a commit that changes the first parent's files.
-func (r *Repo) putCommit(changes policy.Files, by Author, message string, parents ...plumbing.Hash) (plumbing.Hash, error) {
+// commitFiles stores some files, and a commit that changes them in its first parent.
+func (r *Repo) commitFiles(files policy.Files, by Author, message string, parents ...plumbing.Hash) (plumbing.Hash, map[string]version, error) {
+	changes, err := r.putFiles(files)
+	if err != nil {
+		return plumbing.ZeroHash, nil, err
+	}
+	commit, err := r.putCommit(changes, by, message, parents...)
+	return commit, changes, err
+}
+
+func (r *Repo) putCommit(changes map[string]version, by Author, message string, parents ...plumbing.Hash) (plumbing.Hash, error) {
 	var base plumbing.Hash
 	if len(parents) > 0 {
 		parent, err := object.GetCommit(r.store, parents[0])
@@ -123,14 +136,7 @@ func (r *Repo) putCommit(changes policy.Files, by Author, message string, parent
 		}
 		base = parent.TreeHash
 	}
-	for _, data := range changes {
-		if data != nil {
-			if _, err := putBlob(r.store, data); err != nil {
-				return base, err
-			}
-		}
-	}
-	tree, err := r.putTree(base, versionsOf(changes))
+	tree, err := r.putTree(base, changes)
 	if err != nil {
 		return base, err
 	}

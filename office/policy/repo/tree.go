@@ -4,17 +4,16 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
-	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
-	"github.com/go-git/go-git/v5/plumbing/filemode"
 	"github.com/go-git/go-git/v5/plumbing/object"
 )
 
 // A tree is kept as git encodes it, since a change touches one of what may be
 // thousands of entries. Each is an octal mode, a space, a name, a zero and a hash.
-type tree []treeEntry
+type tree []byte
 
 type treeEntry []byte
 
@@ -27,58 +26,86 @@ func newTreeEntry(e object.TreeEntry) treeEntry {
 func (e treeEntry) name() []byte      { return e[bytes.IndexByte(e, ' ')+1 : len(e)-hashSize-1] }
 func (e treeEntry) id() plumbing.Hash { return plumbing.Hash(e[len(e)-hashSize:]) }
 
+// isDir allows for the leading zero that some programs write.
 func (e treeEntry) isDir() bool {
-	mode, _ := filemode.New(string(e[:bytes.IndexByte(e, ' ')]))
-	return mode == filemode.Dir
+	return bytes.HasPrefix(bytes.TrimPrefix(e, []byte("0")), []byte("40000 "))
 }
 
-// sortName is the name by which git orders an entry.
-func (e treeEntry) sortName() string {
-	if e.isDir() {
-		return string(e.name()) + "/"
+// sortName appends the name by which git orders an entry.
+func (e treeEntry) sortName(b []byte) []byte {
+	if b = append(b, e.name()...); e.isDir() {
+		return append(b, '/')
 	}
-	return string(e.name())
+	return b
+}
+
+// entries yields those of t, up to one that is malformed.
+func (t tree) entries() iter.Seq[treeEntry] {
+	return func(yield func(treeEntry) bool) {
+		for rest := t; ; {
+			zero := bytes.IndexByte(rest, 0)
+			end := zero + 1 + hashSize
+			if zero < 0 || end > len(rest) || bytes.IndexByte(rest[:zero], ' ') < 0 || !yield(treeEntry(rest[:end])) {
+				return
+			}
+			rest = rest[end:]
+		}
+	}
 }
 
 // readTree returns the tree with a hash, which may be zero.
 func (r *Repo) readTree(id plumbing.Hash) (t tree, err error) {
-	if id.IsZero() {
-		return nil, nil
+	if t, known := r.trees[id]; known || id.IsZero() {
+		return t, nil
 	}
-	data, err := r.store.read(plumbing.TreeObject, id)
-	if err != nil {
+	if t, err = r.store.read(plumbing.TreeObject, id); err != nil {
 		return nil, err
 	}
-	for t = make(tree, 0, len(data)/32); len(data) > 0; {
-		zero := bytes.IndexByte(data, 0)
-		end := zero + 1 + hashSize
-		if zero < 0 || end > len(data) || bytes.IndexByte(data[:zero], ' ') < 0 {
-			return nil, fmt.Errorf("%w: %s", object.ErrMalformedTree, id)
-		}
-		t, data = append(t, data[:end]), data[end:]
+	unread := len(t)
+	for e := range t.entries() {
+		unread -= len(e)
 	}
+	if unread > 0 {
+		return nil, fmt.Errorf("%w: %s", object.ErrMalformedTree, id)
+	}
+	r.trees[id] = t
 	return t, nil
 }
 
 // find returns the entry with a name, or nil.
 func (t tree) find(name string) treeEntry {
-	if i := slices.IndexFunc(t, func(e treeEntry) bool { return string(e.name()) == name }); i >= 0 {
-		return t[i]
+	for e := range t.entries() {
+		if string(e.name()) == name {
+			return e
+		}
 	}
 	return nil
 }
 
-// with replaces some entries, by name. One with no hash is removed.
+// with returns t with some entries replaced, by name. One with no hash is removed.
 func (t tree) with(changed map[string]object.TreeEntry) tree {
-	t = slices.DeleteFunc(t, func(e treeEntry) bool { _, ok := changed[string(e.name())]; return ok })
+	var added []treeEntry
 	for _, e := range changed {
 		if !e.Hash.IsZero() {
-			entry := newTreeEntry(e)
-			at, _ := slices.BinarySearchFunc(t, entry.sortName(), func(e treeEntry, name string) int { return strings.Compare(e.sortName(), name) })
-			t = slices.Insert(t, at, entry)
+			added = append(added, newTreeEntry(e))
 		}
 	}
-	return t
+	var x, y []byte
+	compare := func(a, b treeEntry) int {
+		x, y = a.sortName(x[:0]), b.sortName(y[:0])
+		return bytes.Compare(x, y)
+	}
+	slices.SortFunc(added, compare)
+	next := make(tree, 0, len(t)+len(slices.Concat(added...)))
+	for e := range t.entries() {
+		for ; len(added) > 0 && compare(added[0], e) < 0; added = added[1:] {
+			next = append(next, added[0]...)
+		}
+		if _, replaced := changed[string(e.name())]; !replaced {
+			next = append(next, e...)
+		}
+	}
+	return append(next, slices.Concat(added...)...)
 }
 
 // Encode fills an object with the tree.
@@ -88,6 +115,6 @@ func (t tree) Encode(o plumbing.EncodedObject) error {
 	if err != nil {
 		return err
 	}
-	_, err = w.Write(slices.Concat(t...))
+	_, err = w.Write(t)
 	return errors.Join(err, w.Close())
 }
