@@ -226,13 +226,35 @@ func (p *plan) needsOwner() bool {
 	if dir, _ := policy.Locate(p.File); p.After == nil || p.File == policy.AccessFile || dir == policy.SkillsDir {
 		return false
 	}
-	var before, after map[string]any
+	var before, after map[string]spelled
 	if yaml.Unmarshal(p.Before, &before) != nil || yaml.Unmarshal(p.After, &after) != nil {
 		return true
 	}
 	newRuntime := func(c policy.AgentChange) bool { return c.Before != nil && c.Before.Runtime != c.After.Runtime }
 	return slices.ContainsFunc(ownerKeys, func(key string) bool { return !reflect.DeepEqual(before[key], after[key]) }) ||
-		after["sandbox"] != nil && slices.ContainsFunc(p.Agents, newRuntime)
+		after["sandbox"].value != nil && slices.ContainsFunc(p.Agents, newRuntime)
+}
+
+// spelled is a YAML value with each scalar as its text, as the policy reads it.
+// To the decoder alone, the arguments 1.10 and 1.1 would be the same.
+type spelled struct{ value any }
+
+func (s *spelled) UnmarshalYAML(n *yaml.Node) (err error) {
+	var (
+		items   []*spelled
+		members map[string]spelled
+	)
+	switch n.Kind {
+	case yaml.SequenceNode:
+		err = n.Decode(&items)
+		s.value = items
+	case yaml.MappingNode:
+		err = n.Decode(&members)
+		s.value = members
+	default:
+		s.value = n.Value
+	}
+	return err
 }
 
 // keepsAnOwner adds to the file's own rule that the owner who remains is not suspended.

@@ -105,6 +105,14 @@ func TestACommandTakesAnOwner(t *testing.T) {
 	assert.Contains(t, o.As(admin).Refused(tools.Forbidden, "proposal_merge", args{"id": p.ID}).Message, "office.own")
 	assert.Contains(t, o.As(owner).Must("proposal_merge", args{"id": p.ID}).At("effects"), `The command of ada: "python3" "agent.py", in place of none.`)
 	o.As(approver).Must("proposal_merge", o.file(lead, "agent_update", args{"slug": "ada", "name": "A"}))
+	require.Contains(t, o.read(adaFile), "agent.py]")
+	o.WritePolicy(adaFile, strings.Replace(o.read(adaFile), "agent.py]", "agent.py, 1.10]", 1))
+	require.NoError(t, o.as(lead, func(tx *session.Tx) (err error) {
+		p, err = o.desk().Propose(tx, proposals.UpdateAgent{Slug: "ada", Keys: []proposals.Key{{Key: "command", Value: []any{"python3", "agent.py", 1.1}}}}, "")
+		return err
+	}))
+	require.NoError(t, o.desk().Reconcile(t.Context()))
+	assert.Contains(t, o.As(admin).Refused(tools.Forbidden, "proposal_merge", args{"id": p.ID}).Message, "office.own")
 	o.As(approver).Must("proposal_merge", o.file(lead, "agent_retire", args{"slug": "ada"}))
 }
 
