@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/officed/officed/internal/schema"
+	"github.com/officed/officed/internal/yamlfile"
 )
 
 // The flags that are no field. A field of the same name would come first.
@@ -121,7 +122,7 @@ func (l *callLine) parse(args []string) error {
 		v, isField := l.lookup(flag)
 		switch args = args[1:]; {
 		case !isField && !slices.Contains(l.optionNames(), flag):
-			return usage("%s has no flag --%s%s", l.tool.name, flag, suggest("--"+flag, l.flags()))
+			return usage("%s has no flag --%s%s", l.tool.name, flag, yamlfile.Suggest("--"+flag, l.flags()))
 		case hasValue:
 		case isField && !v.inFile && v.field.Type == schema.Boolean && (len(args) == 0 || strings.HasPrefix(args[0], "-")):
 			value = "true"

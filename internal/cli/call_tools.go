@@ -9,11 +9,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/agnivade/levenshtein"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/officed/officed/internal/schema"
+	"github.com/officed/officed/internal/yamlfile"
 	"github.com/officed/officed/tools"
 	"github.com/officed/officed/tools/client"
 )
@@ -116,7 +116,7 @@ func (o *remoteOffice) find(args []string) ([]remoteTool, error) {
 	for _, t := range o.usable() {
 		names = append(names, t.name)
 	}
-	return nil, usage("unknown tool %q%s", name, suggest(name, names))
+	return nil, usage("unknown tool %q%s", name, yamlfile.Suggest(name, names))
 }
 
 // orWrongKind says why a tool of other tables than the token's cannot be called.
@@ -125,17 +125,6 @@ func (o *remoteOffice) orWrongKind(name string, tables []string) error {
 		return o.unreached
 	}
 	return usage("%s takes a token of the kind %s, and OFFICED_TOKEN is of the kind %s", name, strings.Join(tables, " or "), o.table)
-}
-
-// suggest ends a message with the name that is nearest to a mistyped one, if any is near.
-func suggest(typed string, names []string) string {
-	best, least := "", 4
-	for _, name := range names {
-		if d := levenshtein.ComputeDistance(typed, name); d < least {
-			best, least = fmt.Sprintf("; did you mean %q?", name), d
-		}
-	}
-	return best
 }
 
 // mediaTypes is the content of a request or a parameter in an OpenAPI document.

@@ -8,6 +8,10 @@
 // repository or pull request that the credential does not see, conflict for
 // what the forge will not do, and unavailable for a forge that is down or
 // refuses the credential. The outcome is uncertain if a write may have been made.
+//
+// One small client serves GitHub and Gitea, whose pull requests are nearly alike.
+// Their SDKs would each need the same handling of refusals, redirects and unknown
+// outcomes, and every program that has an office would link them.
 package forge
 
 import (

@@ -6,7 +6,6 @@ package money
 
 import (
 	"errors"
-	"fmt"
 	"math/big"
 	"regexp"
 	"strconv"
@@ -104,12 +103,4 @@ func (u *USD) UnmarshalJSON(data []byte) (err error) {
 // MarshalYAML writes a number of dollars.
 func (u USD) MarshalYAML() (any, error) {
 	return &yaml.Node{Kind: yaml.ScalarNode, Value: u.Number()}, nil
-}
-
-// UnmarshalYAML reads a number of dollars.
-func (u *USD) UnmarshalYAML(node *yaml.Node) (err error) {
-	if *u, err = Parse(node.Value); err != nil {
-		return fmt.Errorf("line %d: an amount %w", node.Line, err)
-	}
-	return nil
 }

@@ -53,11 +53,9 @@ func TestAmountsAreNumbersInJSONAndYAML(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, "- 0\n- 5\n- 1.25\n- 0.000001\n", string(asYAML))
 
-	var fromJSON, fromYAML []money.USD
+	var fromJSON []money.USD
 	require.NoError(t, json.Unmarshal(asJSON, &fromJSON))
-	require.NoError(t, yaml.Unmarshal(asYAML, &fromYAML))
 	assert.Equal(t, amounts, fromJSON)
-	assert.Equal(t, amounts, fromYAML)
 	assert.Error(t, json.Unmarshal([]byte(`["5"]`), &fromJSON))
 }
 

@@ -28,7 +28,7 @@ type Scheduler struct{ runs *runs.Runs }
 func New(r *runs.Runs, clock *timers.Clock) *Scheduler {
 	s := &Scheduler{r}
 	clock.Handle(fireTimer, s.due)
-	r.Register(Kind, channel{})
+	r.Register(runKind, channel{})
 	return s
 }
 
@@ -114,7 +114,7 @@ func (s *Scheduler) start(tx *session.Tx, j *Job, agent session.Agent, due time.
 	header := fmt.Sprintf("[from: the schedule %q, as %s wrote it | due: %s]",
 		j.Name, people.Handle(tx, j.Editor), due.In(j.location()).Format("Mon 2 Jan 2006 15:04 MST"))
 	run, err := s.runs.Wake(tx.As(id), runs.Wake{
-		Agent: agent, Thread: j.thread(), Cause: runs.Cause{Kind: Kind, Ref: string(j.ID), By: tx.MyID()},
+		Agent: agent, Thread: j.thread(), Cause: runs.Cause{Kind: runKind, Ref: string(j.ID), By: tx.MyID()},
 		Text: header + "\n" + runs.Quote(j.Prompt),
 	})
 	if err != nil {

@@ -19,8 +19,8 @@ import (
 )
 
 const (
-	// Kind is that of a job's thread, and of the cause of its runs.
-	Kind = "schedule"
+	// runKind is that of a job's thread, and of the cause of its runs.
+	runKind = "schedule"
 	// Topic fires when any job changes.
 	Topic = "schedules"
 )
@@ -108,9 +108,9 @@ func List(r ledger.Reader, agents []people.ID, after string) iter.Seq2[string, *
 }
 
 // Target names the job in the ledger.
-func (j *Job) Target() string { return Kind + ":" + string(j.ID) }
+func (j *Job) Target() string { return runKind + ":" + string(j.ID) }
 
-func (j *Job) thread() session.Thread { return session.Thread{Kind: Kind, ID: string(j.ID)} }
+func (j *Job) thread() session.Thread { return session.Thread{Kind: runKind, ID: string(j.ID)} }
 
 func (j *Job) people() []people.ID { return slices.Compact([]people.ID{j.Maker, j.Editor}) }
 
