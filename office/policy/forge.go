@@ -34,6 +34,8 @@ type Forge struct {
 	PolicyRepo string
 	// Branch holds the policy there, and AnchorsBranch the ledger's anchors.
 	Branch, AnchorsBranch string
+	// Public lets the policy be pushed to a repository that anyone can read.
+	Public bool
 }
 
 // HostsPolicy reports whether the policy has a remote. f may be nil.
@@ -84,6 +86,7 @@ var forgeMapping = newMapping(keys[Forge]{
 	"policy_repo":    func(f *Forge, v value) { f.PolicyRepo = readRepo(v) },
 	"branch":         func(f *Forge, v value) { f.Branch = readBranch(v) },
 	"anchors_branch": func(f *Forge, v value) { f.AnchorsBranch = readBranch(v) },
+	"public":         func(f *Forge, v value) { f.Public = v.Bool() },
 }, "kind")
 
 func readForge(v value) *Forge {

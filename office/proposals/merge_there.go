@@ -85,5 +85,5 @@ func (t *trip) mergeBranch(p *Proposal, e repo.Edit, by repo.Author) error {
 	if err != nil {
 		return err
 	}
-	return t.Repo.Push(t.ctx, t.Remote, t.Settings.Branch, t.Tip(), commit, t.Tip())
+	return t.Send(t.ctx, t.Settings.Branch, t.Tip(), commit)
 }

@@ -101,7 +101,7 @@ func (t *trip) pushBranch(p *Proposal) error {
 	if t.Tips[p.Branch] == p.Commit {
 		return nil
 	}
-	if err := t.Repo.Push(t.ctx, t.Remote, p.Branch, t.Tips[p.Branch], p.Commit, t.Tip()); err != nil {
+	if err := t.Send(t.ctx, p.Branch, t.Tips[p.Branch], p.Commit); err != nil {
 		return err
 	}
 	t.Tips[p.Branch] = p.Commit

@@ -59,7 +59,9 @@ func (l *Link) probe(ctx context.Context) error {
 		err = l.Forge.Ping(ctx)
 	}
 	if err == nil && l.Settings.HostsPolicy() {
-		_, err = l.Remote.Tips(ctx)
+		if _, err = l.Remote.Tips(ctx); err == nil {
+			err = l.checkPrivate(ctx)
+		}
 	}
 	return err
 }

@@ -258,7 +258,7 @@ func (l *Link) Push(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := l.Repo.Push(ctx, l.Remote, l.Settings.Branch, tip, head, tip); err != nil {
+	if err := l.Send(ctx, l.Settings.Branch, tip, head); err != nil {
 		return err
 	}
 	l.Tips[l.Settings.Branch] = head
