@@ -62,7 +62,7 @@ func (q *Queue) Decide(tx *session.Tx, a *Approval, d Decision) error {
 	if err := MayDecide(tx.View, a); err != nil {
 		return err
 	}
-	d.Note, d.Answer = tx.Redact(d.Note), tx.Redact(d.Answer)
+	d.Note, d.Answer = tx.RedactTyped(d.Note), tx.RedactTyped(d.Answer)
 	a.DecidedBy, a.Note = tx.Me.ID, d.Note
 	if !d.Approve {
 		closeAs(tx, a, Denied, "approval.decided")

@@ -27,7 +27,7 @@ func Create(tx *session.Tx, title string, others []string) (*Chat, error) {
 		return nil, errNoMember
 	}
 	c := newChat(tx, Group, tx.Me.ID)
-	c.Title, c.For = text.OneLine(tx.Redact(title)), tx.Origin.People
+	c.Title, c.For = text.OneLine(tx.RedactTyped(title)), tx.Origin.People
 	added, err := c.admit(tx, others)
 	if err != nil {
 		return nil, err

@@ -69,7 +69,7 @@ func (cs *Chats) Post(tx *session.Tx, c *Chat, message string) (Sent, error) {
 	case strings.TrimSpace(message) == "":
 		return Sent{}, fault.New(fault.Invalid, "the message is blank")
 	}
-	message = tx.Redact(message)
+	message = tx.RedactTyped(message)
 	toAgent := c.Kind == Direct && tx.IsHuman()
 	if toAgent {
 		if err := listening(tx.View, c.Agent()); err != nil {

@@ -187,3 +187,21 @@ func TestASecretThatAPersonTypesIsNotStored(t *testing.T) {
 	require.NoError(t, err)
 	assert.False(t, strings.Contains(string(stored), value))
 }
+
+func TestASecretThatIsAWordStaysInWhatPeopleTypeAndReachesNoAgent(t *testing.T) {
+	const typed = "Move it to production"
+	o := running(t, func(_ context.Context, job *runs.Job) (string, error) {
+		assert.NotContains(t, job.Prompt.String()+job.Briefing(), "production")
+		return "", nil
+	})
+	owner := o.As(officetest.Owner)
+	owner.Must("set_workspace_secret", args{"name": "STAGE", "value": "production"})
+	assert.Contains(t, string(owner.Must("create_memory", args{"title": typed, "content": typed, "activate": true}).JSON), typed)
+	assert.Contains(t, string(owner.Must("create_task", args{"title": typed, "agentId": "ext"}).JSON), typed)
+	for range 2 { // the second run is told of the first
+		sent := owner.Must("agent_chat", args{"slug": "ada", "message": typed})
+		assert.Equal(t, "succeeded", o.Wait(sent.Text("run_id")).Text("status"))
+		assert.Contains(t, owner.Must("chat_entries", args{"id": sent.Text("chat_id")}).Each("items", "text"), typed)
+	}
+	assert.Equal(t, "Move it to "+secrets.Mask, o.As("ext").Must("tasks_list", nil).Text("items.0.title"))
+}

@@ -138,7 +138,7 @@ func (p *Post) post(tx *session.Tx, m *Message, body string) (Receipt, error) {
 			Advise("Put the text in a file, and attach that.")
 	}
 	m.ID, m.From, m.Run, m.For, m.Sent = table.NewID[ID](), tx.MyID(), tx.Run, tx.Origin.People, tx.Now()
-	m.Subject, body = tx.Redact(m.Subject), tx.Redact(body)
+	m.Subject, body = tx.RedactTyped(m.Subject), tx.RedactTyped(body)
 	m.Preview = previewOf(body)
 	outside, err := p.sendOutside(tx, m, body)
 	if err != nil {

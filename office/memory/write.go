@@ -23,13 +23,13 @@ type Edit struct{ Title, Content, Source *string }
 func (e Edit) apply(v *session.View, n *Note, was string) (now string, changed bool, err error) {
 	before, now := *n, was
 	if e.Title != nil {
-		n.Title = text.OneLine(v.Redact(*e.Title))
+		n.Title = text.OneLine(v.RedactTyped(*e.Title))
 	}
 	if e.Source != nil {
-		n.Source = text.OneLine(v.Redact(*e.Source))
+		n.Source = text.OneLine(v.RedactTyped(*e.Source))
 	}
 	if e.Content != nil {
-		now = text.Markdown(v.Redact(*e.Content))
+		now = text.Markdown(v.RedactTyped(*e.Content))
 	}
 	switch {
 	case n.Title == "":

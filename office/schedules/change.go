@@ -63,7 +63,7 @@ var errEnded = fault.New(fault.Conflict, "the schedule ended when its maker or i
 
 func (s *Scheduler) apply(tx *session.Tx, j *Job, c Change, action string) error {
 	old := *j
-	c.Name, c.Prompt = tx.Redact(c.Name), tx.Redact(c.Prompt)
+	c.Name, c.Prompt = tx.RedactTyped(c.Name), tx.RedactTyped(c.Prompt)
 	j.merge(c)
 	if j.Prompt != old.Prompt || j.Agent != old.Agent {
 		j.Editor = cmp.Or(tx.MyID(), j.Maker)

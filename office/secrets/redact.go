@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"maps"
 	"net/url"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,7 +25,14 @@ const (
 	MinBytes = 6
 	// minLineBytes is the shortest line of a longer value that is redacted alone.
 	minLineBytes = 24
+	// maxPlainBytes is the longest value that may also be ordinary text.
+	maxPlainBytes = 15
 )
+
+var plainWords = regexp.MustCompile(`^((\pL\p{Ll}*|\p{Lu}+|\d+)([ ._/-]|$))+$`)
+
+// plain reports whether a value reads as a few words or numbers, as "postgres" and "us-east-1" do.
+func plain(value string) bool { return len(value) <= maxPlainBytes && plainWords.MatchString(value) }
 
 // Redactor removes known values from text: as they are, escaped for JSON or a
 // URL, in hexadecimal and in base64. Its zero value knows none. It is safe for
@@ -37,8 +45,9 @@ type Redactor struct {
 }
 
 type matcher struct {
-	values   []string
-	replacer *strings.Replacer // nil if there are no values
+	values []string
+	// replacer is nil if there are no values. distinct leaves out the plain ones.
+	replacer, distinct *strings.Replacer
 }
 
 // Redacting returns a redactor of some values.
@@ -81,9 +90,19 @@ func newMatcher(values []string) *matcher {
 	}
 	var all []string
 	for _, value := range values {
-		for _, part := range parts(value) {
-			all = append(all, spellings(part)...)
-		}
+		all = append(all, parts(value)...)
+	}
+	m := &matcher{values: values, replacer: masking(all)}
+	if m.distinct = m.replacer; slices.ContainsFunc(all, plain) {
+		m.distinct = masking(slices.DeleteFunc(all, plain))
+	}
+	return m
+}
+
+func masking(values []string) *strings.Replacer {
+	var all []string
+	for _, value := range values {
+		all = append(all, spellings(value)...)
 	}
 	// Of two that start alike, the replacer takes the one that is listed first.
 	slices.SortFunc(all, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
@@ -91,7 +110,7 @@ func newMatcher(values []string) *matcher {
 	for _, spelling := range slices.Compact(all) {
 		pairs = append(pairs, spelling, Mask)
 	}
-	return &matcher{values, strings.NewReplacer(pairs...)}
+	return strings.NewReplacer(pairs...)
 }
 
 // parts returns a value, and what in it is secret alone: the password of a URL,
@@ -138,6 +157,15 @@ func spellings(value string) []string {
 func (r *Redactor) Text(s string) string {
 	if m := r.matcher(); m.replacer != nil {
 		return m.replacer.Replace(s)
+	}
+	return s
+}
+
+// Typed is Text for the only copy of what a person wrote. It leaves a value that
+// may be just a word there.
+func (r *Redactor) Typed(s string) string {
+	if m := r.matcher(); m.distinct != nil {
+		return m.distinct.Replace(s)
 	}
 	return s
 }

@@ -43,6 +43,18 @@ func TestTheLongestValueAndTheSecretPartsOfOneAreRedacted(t *testing.T) {
 	assert.Equal(t, "> [redacted]", r.Text("> "+line))
 }
 
+func TestWhatAPersonTypesKeepsAValueThatMayBeAWord(t *testing.T) {
+	words, keys := []string{"postgres", "Frankfurt", "us-east-1", "ACME_PROD", "Köln Süd", "123456"}, []string{"hunter2", "xKqzPwLm", "pa$sword", "correct-horse-battery"}
+	r := secrets.Redacting(append(append([]string{"postgres://app:secret@db/app"}, words...), keys...)...)
+	for _, word := range append(words, "secret") {
+		assert.Equal(t, word, r.Typed(word))
+		assert.Equal(t, secrets.Mask, r.Text(word))
+	}
+	for _, key := range append(keys, "postgres://app:secret@db/app") {
+		assert.Equal(t, secrets.Mask, r.Typed(key))
+	}
+}
+
 func TestADraftNeverShowsTheStartOfAValue(t *testing.T) {
 	r, whole := secrets.Redacting("hunter2!"), "It is hunter2! Hush."
 	for n := range len(whole) + 1 {

@@ -96,7 +96,7 @@ func RestoreDocument(tx *session.Tx, e Employee, kind Kind, version int, expecte
 
 func putDocument(tx *session.Tx, e Employee, d *Document, expectedVersion *int) (*Document, error) {
 	last := Latest(tx, e.ID, d.Kind)
-	d.Content = tx.Redact(d.Content)
+	d.Content = tx.RedactTyped(d.Content)
 	if err := session.Expect(expectedVersion, last.Version); err != nil || d.Content == last.Content {
 		return last, err
 	}

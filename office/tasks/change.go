@@ -109,15 +109,15 @@ func (e *edit) fill(c Change) error {
 	t := e.task
 	t.Priority = cmp.Or(c.Priority, t.Priority)
 	if c.Description != nil {
-		e.brief.Description = e.tx.Redact(*c.Description)
+		e.brief.Description = e.tx.RedactTyped(*c.Description)
 	}
 	if c.Title != nil {
-		c.Title = new(e.tx.Redact(*c.Title))
+		c.Title = new(e.tx.RedactTyped(*c.Title))
 	}
 	if c.Criteria != nil {
 		c.Criteria = new(slices.Clone(*c.Criteria))
 		for i, line := range *c.Criteria {
-			(*c.Criteria)[i] = e.tx.Redact(line)
+			(*c.Criteria)[i] = e.tx.RedactTyped(line)
 		}
 	}
 	return cmp.Or(

@@ -103,7 +103,7 @@ func (b *Board) Comment(tx *session.Tx, t *Task, body string, parent CommentID, 
 // post stores a comment of the actor's. It leaves the task's own record alone.
 func post(tx *session.Tx, t *Task, c *Comment, evidence []files.ID) (err error) {
 	c.ID, c.Task, c.Author, c.Run, c.Created = table.NewID[CommentID](), t.ID, tx.MyID(), tx.Run, tx.Now()
-	c.Body = tx.Redact(c.Body)
+	c.Body = tx.RedactTyped(c.Body)
 	if c.Files, err = attach(tx, c, evidence); err != nil {
 		return err
 	}

@@ -102,7 +102,7 @@ func fileReadTools(o *office.Office) []kit.Declaration {
 		kit.Tool[FilesGetInput, FileText]{
 			Name:        "files_get",
 			Title:       "Read a file",
-			Description: "Returns a file's version and its text, if that is UTF-8 of at most 262,144 bytes.",
+			Description: "Returns a file's version and its text, if that is UTF-8 of at most 262,144 bytes. In a run, a vault file that was written for other people is not found until they move it to the shared folders.",
 			Permission:  policy.CapFilesRead,
 			Target:      onFileVersion,
 			Detached: func(v *kit.View, in *FilesGetInput) (func(context.Context) (FileText, error), error) {
