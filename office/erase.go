@@ -13,12 +13,15 @@ import (
 	"github.com/officed/officed/office/approvals"
 	"github.com/officed/officed/office/autonomy"
 	"github.com/officed/officed/office/chat"
+	"github.com/officed/officed/office/coding"
 	"github.com/officed/officed/office/erasure"
 	"github.com/officed/officed/office/feedback"
 	"github.com/officed/officed/office/files"
 	"github.com/officed/officed/office/mail"
+	"github.com/officed/officed/office/memory"
 	"github.com/officed/officed/office/proposals"
 	"github.com/officed/officed/office/runs"
+	"github.com/officed/officed/office/sandbox"
 	"github.com/officed/officed/office/schedules"
 	"github.com/officed/officed/office/session"
 	"github.com/officed/officed/office/tasks"
@@ -28,9 +31,11 @@ import (
 // top down, and remove from the bottom up.
 func (o *Office) erasers() []erasure.Step {
 	return []erasure.Step{
+		o.Runs.EraseFolders(func(*runs.Run) (sandbox.Area, bool) { return sandbox.Everything, true }),
+		o.Runs.EraseFolders(coding.FolderOf),
 		{Mark: approvals.MarkNotes},
 		{Mark: runs.MarkAnswers},
-		files.Erasure, chat.Erasure, mail.Erasure, tasks.Erasure,
+		files.Erasure, chat.Erasure, mail.Erasure, tasks.Erasure, memory.Erasure,
 		{Remove: feedback.Erase},
 		{Remove: proposals.Erase},
 		{Remove: schedules.Erase},
@@ -47,7 +52,10 @@ func (o *Office) erasers() []erasure.Step {
 // from the store and from the copies of it in the folder. The caller records its
 // start and its end. Wherever it fails, erasing the same person again finishes it.
 func (o *Office) Erase(ctx context.Context, j *erasure.Job) error {
-	if err := o.eraseStored(ctx, j); err != nil || j.DryRun {
+	if err := o.eraseStored(ctx, j); err != nil {
+		return err
+	}
+	if err := o.Backups.Erase(ctx, j); err != nil || j.DryRun {
 		return err
 	}
 	return o.eraseCopies(ctx, j.Email)

@@ -170,8 +170,18 @@ func (s *scene) plantWork(file string) (task string) {
 	proposal := idOf(s.do(other, "hire_propose", args{"role": "engineer", "name": "Cy", "department": "sales"}))
 	s.do(sam, "proposal_close", args{"id": proposal, "note": gone + "closed"})
 
-	s.do(sam, "create_task", args{"title": s.keep("theirtask")})
-	s.do(sam, "create_memory", args{"title": "Rule", "content": s.keep("memory")})
+	s.do(sam, "hire_propose", args{"role": "engineer", "name": "Di", "department": "sales", "reason": gone + "reason"})
+
+	theirs := idOf(s.do(sam, "create_task", args{"title": gone + "task", "description": gone + "brief", "link": "https://example.com/" + gone + "link"}))
+	s.do(other, "update_task", args{"taskId": theirs, "acceptanceCriteria": []string{s.keep("criterion")}})
+	s.do(sam, "update_task", args{"taskId": theirs, "agentId": "ada"})
+	joint := idOf(s.do(other, "create_task", args{"title": "Joint", "description": s.keep("joint")}))
+	s.do(sam, "update_task", args{"taskId": joint, "description": kept + "joint, mended", "acceptanceCriteria": []string{gone + "criterion"}})
+	s.do(sam, "create_memory", args{"title": gone + "rule", "content": gone + "memory", "source": gone + "source", "activate": true})
+	note := idOf(s.do(other, "create_memory", args{"title": "Rule", "content": s.keep("memory")}))
+	s.do(sam, "update_memory", args{"memoryId": note, "content": gone + "edit"})
+	s.do(sam, "agent_chat", args{"slug": "ada", "message": `call memory_write {"title":"Sam","content":"` + gone + `noted"}`})
+	s.do(other, "agent_chat", args{"slug": "ada", "new_thread": true, "message": `call memory_list {}`})
 	s.do(sam, "create_scheduled_job", args{"agentId": "bo", "cron": "0 9 1 1 *", "prompt": s.keep("schedule")})
 	s.do(sam, "write_agent_config", args{"agentId": "bo", "kind": "voice", "content": s.keep("voice")})
 	return task
@@ -267,6 +277,27 @@ func TestEraseKeepsTheWorkThatAPersonOnlyApproved(t *testing.T) {
 	s.do(sam, "approval_decide", args{"id": s.do(other, "approvals_list", nil).Text("approvals.0.id"), "approve": true})
 	assert.Zero(t, s.erase())
 	s.As(sam).Refused(tools.Forbidden, "person_erase", args{"email": other})
+}
+
+func TestEraseDeletesTheFoldersOfAgentsThatWorkedForThePersonAlone(t *testing.T) {
+	s := newScene(t, officetest.Options{})
+	s.do(sam, "agent_chat", args{"slug": "ada", "message": "Hello"})
+	s.do(sam, "agent_chat", args{"slug": "bo", "message": "Hello"})
+	s.do(other, "agent_chat", args{"slug": "bo", "message": "Hello"})
+	folder := func(slug string) (dir string) {
+		require.NoError(t, s.Office.Office.Store.View(t.Context(), func(v *session.View) error {
+			id, _ := people.FindID(v, people.Agent, slug)
+			dir = filepath.Join(s.Office.Office.Sandbox.Folder(id), "cache")
+			return os.MkdirAll(filepath.Join(dir, "module"), 0o700)
+		}))
+		return dir
+	}
+	alone, shared := folder("ada"), folder("bo")
+	require.NoError(t, os.Symlink(shared, filepath.Join(alone, "link")))
+	require.NoError(t, os.Chmod(alone, 0o500))
+	assert.Equal(t, 1, s.erase().Folders)
+	assert.NoDirExists(t, alone)
+	assert.DirExists(t, filepath.Join(shared, "module"))
 }
 
 func TestEraseEndsALiveRun(t *testing.T) {

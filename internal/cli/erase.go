@@ -39,10 +39,10 @@ func (a *app) eraseCommand() *cobra.Command {
 		if dryRun {
 			fmt.Fprintln(a.stderr, "Nothing was erased. These would be:")
 		} else {
-			fmt.Fprintln(a.stderr, "Erased, and compacted. The email stays in the ledger's entries, and earlier backups hold all they did.")
+			fmt.Fprintln(a.stderr, "Erased, and compacted. The email stays in the ledger's entries, and scheduled or manual backups hold all they did.")
 			folders := filepath.Join(a.dir, sandbox.Dir)
 			if _, err := os.Stat(folders); err == nil {
-				fmt.Fprintf(a.stderr, "Agents' own programs may have kept copies in %s, which was not searched.\n", folders)
+				fmt.Fprintf(a.stderr, "Agents that also worked for others may have kept copies in %s, which was not searched.\n", folders)
 			}
 		}
 		_, err = fmt.Fprint(a.stdout, showCounts(counts))
@@ -84,9 +84,13 @@ func showCounts(c erasure.Counts) string {
 chat messages   %d
 mail            %d
 file revisions  %d
+tasks           %d
 task comments   %d
+memory versions %d
 approvals       %d
 transcripts     %d
+agent folders   %d
+repair backups  %d
 other records   %d
-`, c.Chats, c.Messages, c.Mail, c.Revisions, c.Comments, c.Approvals, c.Transcripts, c.Other)
+`, c.Chats, c.Messages, c.Mail, c.Revisions, c.Tasks, c.Comments, c.Memory, c.Approvals, c.Transcripts, c.Folders, c.Backups, c.Other)
 }

@@ -29,17 +29,15 @@ const (
 	// keptRepairs are counted apart, so that repairs cannot push scheduled backups out.
 	keptRepairs = 3
 	stamp       = "20060102T150405.000Z"
+	stampForm   = `\d{8}T\d{6}\.\d{3}Z\.age`
 )
 
 // shelve stores a backup where the policy says, and then removes those that are too old.
 func (w *Worker) shelve(ctx context.Context, kind Kind) error {
-	key, err := w.Ledger.VerifierKey(ctx)
+	prefix, err := w.prefix(ctx, kind)
 	if err != nil {
 		return err
 	}
-	// A restored office has a new origin, so it never removes the backups of the one that it came from.
-	origin, _, _ := strings.Cut(key, "+")
-	prefix := fmt.Sprintf("%.6x-%s-", sha256.Sum256([]byte(origin)), kind)
 	var plan policy.Backups
 	var name string
 	err = w.store.View(ctx, func(v *session.View) error {
@@ -49,7 +47,10 @@ func (w *Worker) shelve(ctx context.Context, kind Kind) error {
 	if err != nil {
 		return err
 	}
-	dir, err := w.shelf(plan)
+	dir, err := w.place(plan)
+	if err == nil {
+		err = durable.MkdirAll(dir)
+	}
 	if err != nil {
 		return err
 	}
@@ -72,8 +73,16 @@ func (w *Worker) shelve(ctx context.Context, kind Kind) error {
 	return w.Finished(ctx, order, size)
 }
 
-// shelf makes the folder for backups.
-func (w *Worker) shelf(plan policy.Backups) (string, error) {
+// prefix starts the names of this office's backups. A restored office has a new
+// origin, so it does not prune those of the one that it came from.
+func (w *Worker) prefix(ctx context.Context, kind Kind) (string, error) {
+	key, err := w.Ledger.VerifierKey(ctx)
+	origin, _, _ := strings.Cut(key, "+")
+	return fmt.Sprintf("%.6x-%s-", sha256.Sum256([]byte(origin)), kind), err
+}
+
+// place returns the folder for backups.
+func (w *Worker) place(plan policy.Backups) (string, error) {
 	dir := cmp.Or(plan.Dir, defaultDir)
 	if w.Confined && filepath.Clean(dir) != defaultDir {
 		return "", fmt.Errorf("a daemon of several offices takes no dir under backups in office.yaml: remove it, and make %s in the office's folder a link to another disk", defaultDir)
@@ -81,10 +90,7 @@ func (w *Worker) shelf(plan policy.Backups) (string, error) {
 	if !filepath.IsAbs(dir) {
 		dir = filepath.Join(w.Dir, dir)
 	}
-	if err := Outside(w.Dir, dir); err != nil {
-		return "", err
-	}
-	return dir, durable.MkdirAll(dir)
+	return dir, Outside(w.Dir, dir)
 }
 
 // Outside refuses a place for backups that each later backup would hold.
@@ -125,7 +131,7 @@ func (w *Worker) recipients(plan policy.Backups) ([]age.Recipient, error) {
 // prune leaves the backup that was just made and the newest others, keep in all.
 // It touches only what this office wrote, and also removes what a crash left half written.
 func prune(dir, prefix, newest string, keep int) error {
-	own := regexp.QuoteMeta(prefix) + `\d{8}T\d{6}\.\d{3}Z\.age`
+	own := regexp.QuoteMeta(prefix) + stampForm
 	whole, half := regexp.MustCompile("^"+own+"$"), regexp.MustCompile(`^\.`+own+`\.\d+`+regexp.QuoteMeta(partSuffix)+"$")
 	entries, err := os.ReadDir(dir)
 	for _, e := range slices.Backward(entries) {

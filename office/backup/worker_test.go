@@ -230,6 +230,20 @@ func TestBesideOtherOfficesBackupsStayInTheOfficesFolder(t *testing.T) {
 	})
 }
 
+func TestErasingAPersonDeletesTheBackupsBeforeRepairs(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		o := scheduled(t, "")
+		owner := o.As(officetest.Owner)
+		owner.Must("repair_workspace_runtime", nil)
+		pass(time.Minute)
+		assert.EqualValues(t, 1, owner.Must("person_erase", args{"email": officetest.Member, "dry_run": true}).At("backups"))
+		require.Len(t, shelved(o, "repair"), 1)
+		owner.Must("person_erase", args{"email": officetest.Member})
+		assert.Empty(t, shelved(o, "repair"))
+		assert.Len(t, shelved(o, string(backup.Scheduled)), 1)
+	})
+}
+
 func TestOnlyAnOwnerSaysWhoCanReadBackups(t *testing.T) {
 	o := officetest.New(t, officetest.Options{})
 	change := args{"file": policy.OfficeFile, "text": "name: Test office\nbackups: {recipients: [" + key.Recipient().String() + "]}\n"}

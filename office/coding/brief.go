@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/officed/officed/office/runs"
+	"github.com/officed/officed/office/sandbox"
 	"github.com/officed/officed/office/session"
 )
 
@@ -42,6 +43,11 @@ const (
 	// work that was not pushed.
 	keepFolders = 7 * 24 * time.Hour
 )
+
+// FolderOf returns the folder of a run's session, if it is in one.
+func FolderOf(run *runs.Run) (sandbox.Area, bool) {
+	return sandbox.InWork(path.Join(sessionsDir, run.Thread.ID)), run.Thread.Kind == runs.CastKind
+}
 
 // enterFolder starts a session's programs in its own folder, and clears away
 // those of the agent's old sessions.

@@ -38,9 +38,13 @@ type Counts struct {
 	Messages    int `json:"messages" doc:"Entries of direct chats and groups."`
 	Mail        int `json:"mail"`
 	Revisions   int `json:"revisions" doc:"Revisions of files."`
+	Tasks       int `json:"tasks" doc:"Tasks that lose a text."`
 	Comments    int `json:"comments"`
+	Memory      int `json:"memory" doc:"Versions of notes."`
 	Approvals   int `json:"approvals"`
 	Transcripts int `json:"transcripts"`
+	Folders     int `json:"folders" doc:"Folders of agents and of coding sessions."`
+	Backups     int `json:"backups" doc:"Backups that were taken before a repair."`
 	Other       int `json:"other" doc:"Names of files, evidence, waiting messages, kept results and the like."`
 }
 
@@ -87,6 +91,11 @@ func (j *Job) Target() string { return string(people.Human) + ":" + j.Email }
 // Theirs reports whether any of some accounts is the person's.
 func (j *Job) Theirs(ids ...people.ID) bool {
 	return slices.ContainsFunc(ids, func(id people.ID) bool { return slices.Contains(j.Accounts, id) })
+}
+
+// Alone reports whether some accounts are the person's, and nobody else's.
+func (j *Job) Alone(ids []people.ID) bool {
+	return len(ids) > 0 && !slices.ContainsFunc(ids, func(id people.ID) bool { return !j.Theirs(id) })
 }
 
 // Run takes the steps in rounds, until one finds nothing: the office works on

@@ -3,7 +3,7 @@
 //
 // Anyone who may write makes drafts. Only an active note reaches a run, and only
 // a person with [policy.MemoryManage] makes one active or changes one that is.
-// Nothing is deleted: each change is a version that can be read again.
+// Only an erasure deletes: each change is a version that can be read again.
 package memory
 
 import (

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/officed/officed/office/erasure"
+	"github.com/officed/officed/office/people"
+	"github.com/officed/officed/office/sandbox"
 	"github.com/officed/officed/office/session"
 )
 
@@ -44,6 +46,32 @@ func (r *Runs) Erasure() erasure.Step {
 			dropTranscript(tx, run)
 			return nil
 		})
+	}}
+}
+
+// EraseFolders returns the step that deletes each area, of those on this machine,
+// whose runs were all for the person alone. in says in which a run works, if any.
+func (r *Runs) EraseFolders(in func(*Run) (sandbox.Area, bool)) erasure.Step {
+	type folder struct {
+		agent people.ID
+		area  sandbox.Area
+	}
+	return erasure.Step{Remove: func(j *erasure.Job) error {
+		theirs := map[folder]bool{}
+		err := erasure.Each(j, runs, func(_ *session.View, run *Run) {
+			if area, ok := in(run); ok {
+				sofar, seen := theirs[folder{run.Agent, area}]
+				theirs[folder{run.Agent, area}] = (sofar || !seen) && j.Alone(run.Origin.People)
+			}
+		})
+		for f, alone := range theirs {
+			if err == nil && alone && r.processes.host.Holds(f.agent, f.area) {
+				if j.Counts.Folders++; !j.DryRun {
+					err = r.processes.host.Discard(f.agent, f.area)
+				}
+			}
+		}
+		return err
 	}}
 }
 

@@ -231,6 +231,7 @@ func (e *edit) store() {
 	}
 	if !e.brief.same(e.wasBrief) || t.Title != was.Title || t.Link != was.Link {
 		e.brief.Revision++
+		e.credit()
 		briefs.Put(tx.Store, e.brief)
 	}
 	if t.Assignee != was.Assignee && t.Assignee != "" || tx.IsAgent() && t.Home == tx.Me.ID && (t.Status == InProgress || t.Status == InReview) {

@@ -128,6 +128,8 @@ type Brief struct {
 	Revision int `json:"revision"`
 	// Editor last changed the description or the criteria.
 	Editor people.ID `json:"editor"`
+	// Authors holds, by field, whoever alone has written one of these texts, the title or the link.
+	Authors map[string]people.ID `json:"authors,omitempty"`
 }
 
 func (b *Brief) same(other *Brief) bool {

@@ -20,7 +20,7 @@ func eraseTools(o *office.Office) []kit.Declaration {
 	return []kit.Declaration{kit.Tool[PersonEraseInput, erasure.Counts]{
 		Name:  "person_erase",
 		Title: "Erase a person's content",
-		Description: "Removes for good the messages, files and transcripts of a person who is in the office or has been, and compacts the store. " +
+		Description: "Removes for good the messages, files, transcripts, memory and texts of tasks of a person who is in the office or has been, deletes the backups taken before repairs, and compacts the store. " +
 			"Their account and their entries in the ledger stay.",
 		Permission:  policy.OfficeOwn,
 		Destructive: true,

@@ -695,7 +695,7 @@ func (t AdminTools) PersonAdd(ctx context.Context, in AdminPersonAddInput) (Admi
 	return invoke[AdminProposed](ctx, t.c, Request{Table: "admin", Tool: "person_add", Args: in})
 }
 
-// PersonErase calls person_erase. Removes for good the messages, files and transcripts of a person who is in the office or has been, and compacts the store. Their account and their entries in the ledger stay.
+// PersonErase calls person_erase. Removes for good the messages, files, transcripts, memory and texts of tasks of a person who is in the office or has been, deletes the backups taken before repairs, and compacts the store. Their account and their entries in the ledger stay.
 //
 // Requires: office.own
 func (t AdminTools) PersonErase(ctx context.Context, in AdminPersonEraseInput) (AdminErasureCounts, error) {
@@ -1649,10 +1649,18 @@ type AdminErasureCounts struct {
 	Messages int `json:"messages"`
 	Mail     int `json:"mail"`
 	// Revisions of files.
-	Revisions   int `json:"revisions"`
-	Comments    int `json:"comments"`
+	Revisions int `json:"revisions"`
+	// Tasks that lose a text.
+	Tasks    int `json:"tasks"`
+	Comments int `json:"comments"`
+	// Versions of notes.
+	Memory      int `json:"memory"`
 	Approvals   int `json:"approvals"`
 	Transcripts int `json:"transcripts"`
+	// Folders of agents and of coding sessions.
+	Folders int `json:"folders"`
+	// Backups that were taken before a repair.
+	Backups int `json:"backups"`
 	// Names of files, evidence, waiting messages, kept results and the like.
 	Other int `json:"other"`
 }

@@ -156,7 +156,7 @@ func (t AgentTools) FilesFoldersCreate(ctx context.Context, in AgentFilesFolders
 	return invoke[AgentFile](ctx, t.c, Request{Table: "agent", Tool: "files_folders_create", Args: in})
 }
 
-// FilesGet calls files_get. Returns a file's version and its text, if that is UTF-8 of at most 262,144 bytes.
+// FilesGet calls files_get. Returns a file's version and its text, if that is UTF-8 of at most 262,144 bytes. In a run, a vault file that was written for other people is not found until they move it to the shared folders.
 //
 // Requires: files.read
 func (t AgentTools) FilesGet(ctx context.Context, in AgentFilesGetInput) (AgentFileText, error) {
