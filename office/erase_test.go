@@ -279,6 +279,23 @@ func TestEraseKeepsTheWorkThatAPersonOnlyApproved(t *testing.T) {
 	s.As(sam).Refused(tools.Forbidden, "person_erase", args{"email": other})
 }
 
+func TestEraseGivesANoteBackToItsEarlierAuthor(t *testing.T) {
+	s := newScene(t, officetest.Options{})
+	active := idOf(s.do(other, "create_memory", args{"title": "Rule", "content": kept, "activate": true}))
+	draft := idOf(s.do(other, "create_memory", args{"title": "Idea", "content": kept}))
+	for _, id := range []string{active, draft} {
+		s.do(sam, "update_memory", args{"memoryId": id, "title": gone, "content": gone})
+	}
+	s.do(sam, "activate_memory", args{"memoryId": draft})
+	s.erase()
+	for id, status := range map[string]string{active: "active", draft: "draft"} {
+		note := s.As(other).Must("read_memory", args{"memoryId": id})
+		assert.Equal(t, []string{status, kept}, []string{note.Text("status"), note.Text("content")})
+	}
+	assert.Empty(t, leaks(s.Stored()))
+	assert.Zero(t, s.erase())
+}
+
 func TestEraseDeletesTheFoldersOfAgentsThatWorkedForThePersonAlone(t *testing.T) {
 	s := newScene(t, officetest.Options{})
 	s.do(sam, "agent_chat", args{"slug": "ada", "message": "Hello"})

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 
 	"github.com/officed/officed/office/erasure"
 	"github.com/officed/officed/office/session"
@@ -19,22 +20,22 @@ func (w *Worker) Erase(ctx context.Context, j *erasure.Job) error {
 	if err != nil {
 		return err
 	}
-	// Other offices may share a folder that the policy names. The office's own also has those from before a restore.
-	shelves := map[string]string{filepath.Join(w.Dir, defaultDir): `[0-9a-f]+-` + string(Repair) + "-"}
+	dirs := []string{filepath.Join(w.Dir, defaultDir)}
 	if err := w.store.View(ctx, func(v *session.View) error {
-		if dir, err := w.place(v.Policy.Office.Backups); err == nil && shelves[dir] == "" {
-			shelves[dir] = prefix
+		if dir, err := w.place(v.Policy.Office.Backups); err == nil {
+			dirs = slices.Compact(append(dirs, dir))
 		}
 		return nil
 	}); err != nil {
 		return err
 	}
-	for dir, prefix := range shelves {
+	// Other offices may share either folder, the office's own through a link.
+	own := regexp.MustCompile(`^\.?` + prefix + stampForm)
+	for _, dir := range dirs {
 		entries, err := os.ReadDir(dir)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
-		own := regexp.MustCompile(`^\.?` + prefix + stampForm)
 		for _, e := range entries {
 			if !own.MatchString(e.Name()) {
 				continue

@@ -6,7 +6,7 @@ import (
 )
 
 // Erasure blanks each version of a note that a person wrote, or a run that answers
-// them. If that is the present text, the note is archived. Others' versions stay.
+// them. Others' versions stay, and the note goes back to the newest of those.
 var Erasure = erasure.Step{Mark: markErased, Remove: removeErased}
 
 func (n *Note) toErase(j *erasure.Job) bool {
@@ -14,6 +14,22 @@ func (n *Note) toErase(j *erasure.Job) bool {
 }
 
 func (n *Note) blank() { n.Title, n.Source, n.Bytes = erasure.Placeholder, "", 0 }
+
+// revert gives a note the newest text that stays, which is in force only if it was then.
+// A note that has none is archived.
+func (n *Note) revert(j *erasure.Job, v *session.View) {
+	for r := range History(v, n.ID, n.Version) {
+		if old := r.Note; old.Bytes > 0 && !old.toErase(j) {
+			n.Title, n.Source, n.Written, n.Bytes, n.Author, n.Run = old.Title, old.Source, old.Written, old.Bytes, old.Author, old.Run
+			if n.Status == Active && old.Status != Active {
+				n.Status = Draft
+			}
+			return
+		}
+	}
+	n.blank()
+	n.Status = Archived
+}
 
 func markErased(j *erasure.Job) error {
 	return erasure.Each(j, revisions, func(_ *session.View, r *Revision) {
@@ -25,8 +41,8 @@ func markErased(j *erasure.Job) error {
 
 func removeErased(j *erasure.Job) error {
 	if err := erasure.Remove(j, notes, new(int), func(_ *session.View, n *Note) bool { return n.toErase(j) }, func(tx *session.Tx, n *Note) error {
-		n.blank()
-		n.Status, n.Version, n.Updated = Archived, n.Version+1, tx.Now()
+		n.revert(j, tx.View)
+		n.Version, n.Updated = n.Version+1, tx.Now()
 		notes.Put(tx.Store, n)
 		revisions.Put(tx.Store, &Revision{Note: *n})
 		return nil
