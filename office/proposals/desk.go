@@ -152,6 +152,7 @@ func (d *Desk) Retire(tx *session.Tx, gone *people.Account) error {
 func (d *Desk) decide(tx *session.Tx, p *Proposal, status Status, action, commit string) error {
 	p.Status, p.DecidedBy, p.Decided, p.Intent = status, tx.MyID(), tx.Now(), nil
 	save(tx, p, action, commit)
+	finish(tx.Store, p)
 	for _, tell := range d.decided {
 		if err := tell(tx, p); err != nil {
 			return err

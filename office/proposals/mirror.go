@@ -78,6 +78,7 @@ func (t *trip) learn(p *Proposal, there forge.Pull) error {
 				p.Note, p.Self, p.Refusal = closedThere, false, ""
 				return t.desk.decide(tx, p, Closed, "policy.closed", "")
 			}
+			finish(tx.Store, p)
 		default:
 			if p.Pull.Asked = nil; p.Status == Open {
 				p.Note, p.Self = "the forge did not carry out the last merge", false

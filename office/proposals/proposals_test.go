@@ -341,17 +341,34 @@ func TestRemovingAnAccountClosesItsProposals(t *testing.T) {
 	o.As(lead).Refused(tools.Unauthenticated, "agents_list", nil)
 }
 
-func BenchmarkHirePropose(b *testing.B) {
-	for _, n := range []int{10, 1000, 10_000} {
+func BenchmarkChange(b *testing.B) {
+	for _, n := range []int{100, 10_000} {
 		b.Run(fmt.Sprint(n), func(b *testing.B) {
-			files := map[string]string{policy.OfficeFile: settings}
+			files, access := map[string]string{policy.OfficeFile: settings}, []byte(officetest.DefaultFiles[policy.AccessFile])
 			for i := range n {
-				files[policy.AgentFile(fmt.Sprint("agent-", i))] = officetest.Agent("Agent", "sales", "demo")
+				files[policy.AgentFile(fmt.Sprint("agent-", i))] = officetest.Agent("Agent", fmt.Sprint("d", i%50), "demo")
+				access = fmt.Appendf(access, "  - email: p%d@example.com\n    name: Person %[1]d\n    roles: [{role: lead, department: d%d}]\n", i, i%50)
 			}
-			as := officetest.New(b, officetest.Options{Files: files}).As(lead)
-			for i := 0; b.Loop(); i++ {
-				as.Must("hire_propose", hireArgs(fmt.Sprint("New ", i)))
+			files[policy.AccessFile] = string(access)
+			as, count := officetest.New(b, officetest.Options{Files: files}).As(admin), 0
+			run := func(name string, change func(fresh string)) {
+				b.Run(name, func(b *testing.B) {
+					for b.Loop() {
+						count++
+						change(fmt.Sprint("new", count))
+					}
+				})
 			}
+			run("hire", func(fresh string) {
+				as.Must("proposal_merge", args{"id": as.Must("hire_propose", hireArgs(fresh)).Text("id")})
+			})
+			run("agent", func(fresh string) { as.Must("agent_update", args{"slug": "agent-50", "name": fresh, "merge": true}) })
+			run("admit", func(fresh string) {
+				as.Must("person_add", args{"email": fresh + "@example.com", "roles": []args{{"role": "viewer"}}, "merge": true})
+			})
+			run("person", func(fresh string) {
+				as.Must("person_update", args{"email": "p50@example.com", "name": fresh, "merge": true})
+			})
 		})
 	}
 }

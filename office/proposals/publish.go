@@ -16,12 +16,17 @@ import (
 func (t *trip) publish(p *Proposal) (err error) {
 	if !p.openingAt(t.State.Address) {
 		err = t.change(p, func(tx *session.Tx) error {
-			p.Pull = &Pull{Address: t.State.Address, State: pullOpening}
-			save(tx, p, "forge.pull.opening", p.Commit)
+			if p.Pending() { // It may have been closed since the visit began.
+				p.Pull = &Pull{Address: t.State.Address, State: pullOpening}
+				save(tx, p, "forge.pull.opening", p.Commit)
+			}
 			return nil
 		})
+		if err != nil || !p.Pending() {
+			return err
+		}
 	}
-	if err == nil && t.Tips[p.Branch] == "" {
+	if t.Tips[p.Branch] == "" {
 		err = t.pushBranch(p)
 	}
 	var there forge.Pull

@@ -44,11 +44,16 @@ func (p *Pull) unsettled() bool { return p != nil && (p.Asked != nil || p.State 
 
 // outlived holds the proposals that have ended here while their pull request may go on.
 var outlived = proposals.Index("pull", func(p *Proposal) []string {
-	if p.Pull == nil || p.Pending() || p.Pull.State == forge.Closed || p.Pull.State == forge.Merged && p.Status == Merged {
+	if p.Pending() || p.isOver() {
 		return nil
 	}
 	return table.One(p.Pull.Address)
 })
+
+// isOver reports whether a proposal is decided, and no visit to a remote will look at it again.
+func (p *Proposal) isOver() bool {
+	return !p.Pending() && (p.Pull == nil || p.Pull.State == forge.Closed || p.Pull.State == forge.Merged && p.Status == Merged)
+}
 
 // pullOpening is the state of a pull request that the office has set out to open.
 const pullOpening forge.PullState = "opening"

@@ -1,6 +1,7 @@
 package proposals
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -17,7 +18,7 @@ import (
 
 const (
 	// A file that is longer than maxInline is kept in basesSpace under its digest,
-	// once for all the proposals that start from it.
+	// once for all the proposals that start from it and may yet be merged.
 	maxInline  = 4 << 10
 	basesSpace = "proposal.bases"
 )
@@ -43,6 +44,8 @@ type Review struct {
 	Before *[]byte `json:"before,omitzero"`
 	After  *[]byte `json:"after,omitzero"`
 	Base   *base   `json:"base,omitzero"`
+	// Final is the diff. It replaces the three above once a Base is of no more use.
+	Final string `json:"final,omitzero"`
 	// People are the edits that made After, if the file is access.yaml. They are
 	// made again at the merge, so that proposals about different people do not conflict.
 	People []personEdit `json:"people,omitempty"`
@@ -69,7 +72,7 @@ func ReviewOf(r ledger.Reader, p *Proposal) *Review {
 	return review
 }
 
-// put stores the review as that of an edit, and frees a base that no review is left on.
+// put stores the review as that of an edit.
 func (r *Review) put(tx *ledger.Tx, e repo.Edit) {
 	former := r.Base
 	r.Before, r.After, r.Base, r.store = nil, nil, nil, tx
@@ -88,6 +91,22 @@ func (r *Review) put(tx *ledger.Tx, e repo.Edit) {
 	if e.After != nil {
 		r.After = &e.After
 	}
+	r.replace(tx, former)
+}
+
+// finish keeps only the diff of a small change to a long file, if its proposal
+// is over. Nothing may ask for the proposal's edit afterwards, in this visit either.
+func finish(tx *ledger.Tx, p *Proposal) {
+	r := ReviewOf(tx, p)
+	if former := r.Base; p.isOver() && former != nil && r.After != nil && len(*r.After) <= maxInline {
+		r.Final = r.Diff(p.File)
+		r.After, r.Base = nil, nil
+		r.replace(tx, former)
+	}
+}
+
+// replace stores the review, and frees a base that no review is left on.
+func (r *Review) replace(tx *ledger.Tx, former *base) {
 	reviews.Put(tx, r)
 	if former != nil {
 		if _, used := table.First(byBase.Keys(tx, table.Under(table.Key(former.Digest)))); !used {
@@ -98,6 +117,9 @@ func (r *Review) put(tx *ledger.Tx, e repo.Edit) {
 
 func (r *Review) edit(file string) repo.Edit {
 	e := repo.Edit{File: file}
+	if r.Final != "" {
+		r.store.Fail(fmt.Errorf("proposal %s is over, and its file is no longer kept", r.ID))
+	}
 	if r.Before != nil {
 		e.Before = append([]byte{}, *r.Before...)
 	}
@@ -118,6 +140,9 @@ func (r *Review) edit(file string) repo.Edit {
 
 // Diff returns the change to a file in unified form.
 func (r *Review) Diff(file string) string {
+	if r.Final != "" {
+		return r.Final
+	}
 	side := func(prefix string, data []byte) (label, text string) {
 		if data == nil {
 			return "/dev/null", ""
@@ -125,8 +150,36 @@ func (r *Review) Diff(file string) string {
 		text, _ = policy.Text(data) // both sides were parsed
 		return prefix + file, text
 	}
-	e := r.edit(file)
+	e, skipped := aroundChange(r.edit(file))
 	from, before := side("a/", e.Before)
 	to, after := side("b/", e.After)
-	return udiff.Unified(from, to, before, after)
+	diff, _ := udiff.ToUnifiedDiff(from, to, before, udiff.Lines(before, after), udiff.DefaultContextLines) // the edits are its own
+	for _, h := range diff.Hunks {
+		h.FromLine, h.ToLine = h.FromLine+skipped, h.ToLine+skipped
+	}
+	return diff.String()
+}
+
+// aroundChange cuts both sides down to the lines near their differences, and counts those that it took from the start.
+func aroundChange(e repo.Edit) (_ repo.Edit, skipped int) {
+	const margin = 1 << 10                 // lets the diff slide a change among lines that repeat
+	if bytes.IndexByte(e.Before, 0) >= 0 { // UTF-16 cannot be cut at a byte
+		return e, 0
+	}
+	head, tail := yamlfile.SharedEnds(e.Before, e.After)
+	head, end := max(head-margin, 0), min(len(e.Before)-tail+margin, len(e.Before))
+	for range udiff.DefaultContextLines + 1 {
+		head = max(bytes.LastIndexByte(e.Before[:head], '\n'), 0)
+		if i := bytes.IndexByte(e.Before[end:], '\n'); i >= 0 {
+			end += i + 1
+		} else {
+			end = len(e.Before)
+		}
+	}
+	if head > 0 {
+		head++
+	}
+	skipped, tail = bytes.Count(e.Before[:head], []byte("\n")), len(e.Before)-end
+	e.Before, e.After = e.Before[head:end], e.After[head:len(e.After)-tail]
+	return e, skipped
 }

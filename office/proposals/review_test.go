@@ -2,14 +2,18 @@ package proposals_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/aymanbagabas/go-udiff"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
 
 	"github.com/officed/officed/ledger"
 	"github.com/officed/officed/office/policy"
+	"github.com/officed/officed/office/proposals"
 )
 
 func TestALongFileIsKeptOnceForTheProposalsThatStartFromIt(t *testing.T) {
@@ -38,20 +42,40 @@ func TestALongFileIsKeptOnceForTheProposalsThatStartFromIt(t *testing.T) {
 	}
 }
 
-func TestALongFileIsKeptUntilNoProposalStartsFromIt(t *testing.T) {
+func TestALongFileIsKeptWhileAProposalFromItMayBeMerged(t *testing.T) {
 	o := newOffice(t, crowdOf(500)...)
 	first := o.read(policy.AccessFile)
 	one := o.file(owner, "person_remove", args{"email": "p7@example.com"})
 	other := o.file(owner, "person_remove", args{"email": "p8@example.com"})
+	closed := o.file(owner, "person_remove", args{"email": "p300@example.com"})
 	second := "# Edited by hand.\n" + first
 	o.WritePolicy(policy.AccessFile, second)
 
 	o.As(owner).Must("proposal_merge", one)
-	assert.ElementsMatch(t, []string{first, second}, o.bases(t))
-	third := o.read(policy.AccessFile)
+	assert.Equal(t, []string{first}, o.bases(t))
 	o.As(owner).Must("proposal_merge", other)
-	assert.ElementsMatch(t, []string{second, third}, o.bases(t))
-	assert.Contains(t, o.As(owner).Must("proposal_get", one).Text("diff"), "\n-"+person("p7", "viewer")+"\n")
+	assert.Equal(t, []string{first}, o.bases(t))
+	o.As(owner).Must("proposal_close", closed)
+	assert.Empty(t, o.bases(t))
+	without := func(text, name string) string {
+		return udiff.Unified("a/access.yaml", "b/access.yaml", text, strings.Replace(text, person(name, "viewer")+"\n", "", 1))
+	}
+	assert.Equal(t, without(second, "p7"), o.As(owner).Must("proposal_get", one).Text("diff"))
+	assert.Equal(t, without(first, "p300"), o.As(owner).Must("proposal_get", closed).Text("diff"))
+}
+
+func TestADiffIsThatOfTheWholeFiles(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		lines, end := crowdOf(rapid.IntRange(0, 150).Draw(t, "people")), rapid.SampledFrom([]string{"\n", "\r\n"}).Draw(t, "line end")
+		before := strings.Join(lines, end)
+		for i := range rapid.IntRange(1, 2).Draw(t, "edits") {
+			at := rapid.IntRange(0, len(lines)).Draw(t, "at")
+			lines = slices.Replace(lines, at, min(at+rapid.IntRange(0, 2).Draw(t, "cut"), len(lines)), fmt.Sprint("# Né ", i))
+		}
+		after := strings.Join(lines, end)
+		review := proposals.Review{Before: new([]byte(before)), After: new([]byte(after))}
+		require.Equal(t, udiff.Unified("a/f", "b/f", strings.ReplaceAll(before, "\r", ""), strings.ReplaceAll(after, "\r", "")), review.Diff("f"))
+	})
 }
 
 func crowdOf(n int) (crowd []string) {

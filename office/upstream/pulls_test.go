@@ -14,6 +14,7 @@ import (
 	"github.com/officed/officed"
 	"github.com/officed/officed/internal/fault"
 	"github.com/officed/officed/internal/forgetest"
+	"github.com/officed/officed/ledger"
 	"github.com/officed/officed/office/officetest"
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/office/proposals"
@@ -292,4 +293,64 @@ func TestARemovalThatWaitsForTheForgeNamesAStopThatDoesNot(t *testing.T) {
 	owner.Must("agent_pause", args{"slug": "ada"})
 	require.Contains(t, owner.Refused(fault.Unavailable, "person_remove", args{"email": officetest.Member, "merge": true}).Recovery, "person_suspend")
 	owner.Must("person_suspend", args{"email": officetest.Member})
+}
+
+// lengthen makes access.yaml too long for a proposal to hold inline.
+func (w world) lengthen() (propose func(name string) args) {
+	w.push(map[string]string{policy.AccessFile: strings.Repeat("# A long preamble.\n", 500) + w.inForce(policy.AccessFile)})
+	w.inStep()
+	return func(name string) args {
+		return args{"id": w.admin.Must("person_update", args{"email": officetest.Viewer, "name": name}).Text("id")}
+	}
+}
+
+func TestALongFileIsKeptWhileItsPullRequestMayBeMerged(t *testing.T) {
+	w := newWorld(t)
+	propose := w.lengthen()
+	there, here, both := propose("There"), propose("Here"), propose("Both")
+	w.hub.Close(policyRepo, 1)
+	w.admin.Must("proposal_close", here)
+	w.admin.Must("proposal_close", both)
+	w.hub.Commit(policyRepo, w.is("closed", both).Text("branch"), map[string]string{adaFile: agent("Ada L")})
+	w.hub.Merge(policyRepo, 3, "pat", "merge")
+	w.inStep()
+	require.Contains(t, w.is("closed", there).Text("diff"), "There")
+	require.Contains(t, w.is("closed", here).Text("diff"), "Here")
+	require.Contains(t, w.is("merged", both).Text("diff"), "Both")
+	require.NoError(t, w.Office.Office.Store.View(t.Context(), func(v *session.View) error {
+		for digest := range v.Scan("proposal.bases", ledger.Range{}) {
+			t.Error("a file is still kept:", digest)
+		}
+		return nil
+	}))
+}
+
+func TestAProposalThatWasMergedWithoutItsForgeMayBeMergedThereToo(t *testing.T) {
+	w := newWorld(t)
+	id := w.lengthen()("Twice")
+	linked := w.inForce(policy.OfficeFile)
+	w.WritePolicy(policy.OfficeFile, settings)
+	w.admin.Must("proposal_merge", id)
+	w.hub.Merge(policyRepo, 1, "pat", "merge")
+	w.WritePolicy(policy.OfficeFile, linked)
+	w.inStep()
+	require.Contains(t, w.is("merged", id).Text("diff"), "Twice")
+}
+
+func TestAProposalThatIsClosedDuringAVisitGetsNoPullRequest(t *testing.T) {
+	w := newWorld(t)
+	propose := w.lengthen()
+	w.hub.Fail(http.StatusBadGateway)
+	propose("First")
+	second := propose("Second")
+	w.hub.Fail(0)
+	w.intercept("POST", "/pulls", func(rw http.ResponseWriter, r *http.Request, serve http.Handler) {
+		if len(w.hub.Pulls(policyRepo)) == 0 {
+			w.admin.Must("proposal_close", second)
+		}
+		serve.ServeHTTP(rw, r)
+	})
+	w.inStep()
+	require.Len(t, w.hub.Pulls(policyRepo), 1)
+	require.Contains(t, w.is("closed", second).Text("diff"), "Second")
 }
