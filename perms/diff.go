@@ -100,7 +100,13 @@ func Diff(before, after *Policy, now time.Time) Changes {
 	return changes
 }
 
-// touched returns a part of each policy's subjects. All others may do the same under both.
+// Touched returns a part of each policy's subjects. All others are alike in both, but for
+// their lines, and may do the same. It is quick for a policy and its [Policy.Reparse].
+func Touched(a, b *Policy) (was, is []Subject) {
+	was, is = touched(a, b)
+	return cloneSubjects(was), cloneSubjects(is)
+}
+
 func touched(a, b *Policy) (was, is []Subject) {
 	if !a.empty() {
 		was = a.subjects

@@ -109,7 +109,15 @@ func (p *Policy) Subjects() []Subject {
 	if p.empty() {
 		return nil
 	}
-	subjects, grants := slices.Clone(p.subjects), make([]Grant, 0, 2*len(p.subjects))
+	return cloneSubjects(p.subjects)
+}
+
+func cloneSubjects(subjects []Subject) []Subject {
+	count := 0
+	for i := range subjects {
+		count += len(subjects[i].Grants)
+	}
+	subjects, grants := slices.Clone(subjects), make([]Grant, 0, count)
 	for i, s := range subjects {
 		if grants = append(grants, s.Grants...); s.Grants != nil {
 			subjects[i].Grants = slices.Clip(grants[len(grants)-len(s.Grants):])

@@ -80,30 +80,23 @@ func (p *Policy) TouchedPeople(next *Policy) (was, is []perms.Subject) {
 	if p.written == next.written {
 		return nil, nil
 	}
-	return unlike(p.people, next.people, func(a, b perms.Subject) bool {
-		return a.ID == b.ID && a.Name == b.Name && a.Disabled == b.Disabled && slices.EqualFunc(a.Grants, b.Grants, SameGrant)
-	})
+	return perms.Touched(p.written, next.written)
 }
 
 // TouchedAgents is [Policy.TouchedPeople] for agents.
 func (p *Policy) TouchedAgents(next *Policy) (was, is []*Agent) {
-	return unlike(p.sorted, next.sorted, func(a, b *Agent) bool { return a == b })
+	for was, is = p.sorted, next.sorted; len(was) > 0 && len(is) > 0 && was[0] == is[0]; {
+		was, is = was[1:], is[1:]
+	}
+	for len(was) > 0 && len(is) > 0 && was[len(was)-1] == is[len(is)-1] {
+		was, is = was[:len(was)-1], is[:len(is)-1]
+	}
+	return was, is
 }
 
 // SameGrant reports whether two grants differ at most in where they are written.
 func SameGrant(a, b perms.Grant) bool {
 	return a.Role == b.Role && a.Scope == b.Scope && a.Until.Equal(b.Until)
-}
-
-// unlike returns two lists without the ends that they share.
-func unlike[T any](a, b []T, same func(T, T) bool) (restA, restB []T) {
-	for len(a) > 0 && len(b) > 0 && same(a[0], b[0]) {
-		a, b = a[1:], b[1:]
-	}
-	for len(a) > 0 && len(b) > 0 && same(a[len(a)-1], b[len(b)-1]) {
-		a, b = a[:len(a)-1], b[:len(b)-1]
-	}
-	return a, b
 }
 
 // Changes is [Files.Changes] for the files of two policies. It is quick if one was made from the other.

@@ -364,6 +364,19 @@ func BenchmarkLive(b *testing.B) {
 				require.NoError(b, err)
 			}
 		})
+		b.Run(fmt.Sprintf("access/%d", n), func(b *testing.B) {
+			var people strings.Builder
+			for i := range n {
+				fmt.Fprintf(&people, "  - email: p%d@example.com\n    name: Person %[1]d\n    roles: [{role: lead, department: engineering}]\n", i)
+			}
+			texts := []string{kimViewer + people.String(), kimMember + people.String()}
+			f.write(policy.AccessFile, texts[1])
+			f.reload()
+			for i := 0; b.Loop(); i++ {
+				f.write(policy.AccessFile, texts[i%2])
+				require.NoError(b, f.live.Sync(b.Context(), policy.AccessFile))
+			}
+		})
 		b.Run(fmt.Sprintf("edit/%d", n), func(b *testing.B) {
 			for i := 0; b.Loop(); i++ {
 				f.write(adaFile, fmt.Sprintf("%sbudget_usd_per_day: %d\n", ada, i))
