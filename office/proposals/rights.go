@@ -5,9 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"go.yaml.in/yaml/v3"
-
 	"github.com/officed/officed/internal/fault"
+	"github.com/officed/officed/internal/yamlfile"
 	"github.com/officed/officed/office/people"
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/office/session"
@@ -226,35 +225,38 @@ func (p *plan) needsOwner() bool {
 	if dir, _ := policy.Locate(p.File); p.After == nil || p.File == policy.AccessFile || dir == policy.SkillsDir {
 		return false
 	}
-	var before, after map[string]spelled
-	if yaml.Unmarshal(p.Before, &before) != nil || yaml.Unmarshal(p.After, &after) != nil {
+	var before, after map[string]any
+	if yamlfile.Read(p.File, p.Before, func(root yamlfile.Value) { before = members(root) }) != nil ||
+		yamlfile.Read(p.File, p.After, func(root yamlfile.Value) { after = members(root) }) != nil {
 		return true
 	}
 	newRuntime := func(c policy.AgentChange) bool { return c.Before != nil && c.Before.Runtime != c.After.Runtime }
 	return slices.ContainsFunc(ownerKeys, func(key string) bool { return !reflect.DeepEqual(before[key], after[key]) }) ||
-		after["sandbox"].value != nil && slices.ContainsFunc(p.Agents, newRuntime)
+		after["sandbox"] != nil && slices.ContainsFunc(p.Agents, newRuntime)
 }
 
-// spelled is a YAML value with each scalar as its text, as the policy reads it.
-// To the decoder alone, the arguments 1.10 and 1.1 would be the same.
-type spelled struct{ value any }
-
-func (s *spelled) UnmarshalYAML(n *yaml.Node) (err error) {
-	var (
-		items   []*spelled
-		members map[string]spelled
-	)
-	switch n.Kind {
-	case yaml.SequenceNode:
-		err = n.Decode(&items)
-		s.value = items
-	case yaml.MappingNode:
-		err = n.Decode(&members)
-		s.value = members
-	default:
-		s.value = n.Value
+// members returns a mapping as the policy reads it. Any other reader of YAML
+// would miss some changes, such as one from the argument 1.10 to 1.1.
+func members(v yamlfile.Value) map[string]any {
+	all := map[string]any{}
+	for _, e := range v.Entries() {
+		all[e.Key] = spelled(e.Value)
 	}
-	return err
+	return all
+}
+
+func spelled(v yamlfile.Value) any {
+	switch {
+	case v.IsMapping():
+		return members(v)
+	case v.IsList():
+		var items []any
+		for _, item := range v.List() {
+			items = append(items, spelled(item))
+		}
+		return items
+	}
+	return v.Text()
 }
 
 // keepsAnOwner adds to the file's own rule that the owner who remains is not suspended.

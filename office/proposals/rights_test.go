@@ -77,6 +77,32 @@ func TestProvidersTakeAnOwner(t *testing.T) {
 	o.As(owner).Must("proposal_merge", id)
 }
 
+func TestAnOwnersKeysAreReadAsThePolicyReadsThem(t *testing.T) {
+	const (
+		provider = `{api: openai-chat, base_url: "https://models.example.com"}`
+		withOne  = settings + "providers:\n  first: " + provider + "\n"
+	)
+	for name, c := range map[string]struct {
+		before, after string
+		needsOwner    bool
+	}{
+		"behind an empty document": {settings, "---\n---\n" + withOne, true},
+		"named null":               {withOne, withOne + "  null: " + provider + "\n", true},
+		"only respelled":           {withOne, "providers: {first: {base_url: 'https://models.example.com', api: openai-chat}}\n" + settings, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			o := newOffice(t)
+			o.WritePolicy(policy.OfficeFile, c.before)
+			id := o.file(admin, "policy_propose", args{"file": policy.OfficeFile, "text": c.after})
+			if c.needsOwner {
+				assert.Contains(t, o.As(admin).Refused(tools.Forbidden, "proposal_merge", id).Message, "office.own")
+			} else {
+				o.As(admin).Must("proposal_merge", id)
+			}
+		})
+	}
+}
+
 func TestOpeningASandboxTakesAnOwner(t *testing.T) {
 	o := newOffice(t)
 	for _, key := range []proposals.Key{
