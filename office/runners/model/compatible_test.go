@@ -62,25 +62,39 @@ func TestAServerThatNeverStreamsIsReachedWithOrWithoutV1(t *testing.T) {
 }
 
 func TestAServersReasoningGoesBackWithItsCalls(t *testing.T) {
-	for _, field := range []string{"reasoning_content", "reasoning"} {
-		t.Run(field, func(t *testing.T) { reasoningGoesBack(t, field) })
-	}
-}
-
-func reasoningGoesBack(t *testing.T, field string) {
 	const (
 		sealed    = `{"type":"reasoning.encrypted","data":"sealed"}`
 		signature = `{"google":{"thought_signature":"signed"}}`
 	)
+	for _, field := range []string{"reasoning_content", "reasoning"} {
+		t.Run(field, func(t *testing.T) {
+			mine := sentBack(t, `{"`+field+`":"Let me "}`, `{"`+field+`":"look.","reasoning_details":[`+sealed+`]}`,
+				`{"tool_calls":[{"id":"c1","function":{"name":"account_status","arguments":"{}"},"extra_content":`+signature+`}]}`)
+			require.Equal(t, "Let me look.", mine.Get(field).Str)
+			require.JSONEq(t, sealed, mine.Get("reasoning_details.0").Raw)
+			require.JSONEq(t, signature, mine.Get("tool_calls.0.extra_content").Raw)
+		})
+	}
+}
+
+func TestReasoningThatItsProviderSignsDoesNotGoBackAsBareText(t *testing.T) {
+	for format, want := range map[string]string{
+		`,"format":"anthropic-claude-v1"`: "", `,"format":"google-gemini-v1"`: "", "": "", `,"format":"unknown"`: "Look.",
+	} {
+		mine := sentBack(t, `{"reasoning":"Look.","reasoning_details":[{"type":"reasoning.text","text":"Look."`+format+`}]}`,
+			`{"tool_calls":[{"id":"c1","function":{"name":"account_status","arguments":"{}"}}]}`)
+		require.Equal(t, want, mine.Get("reasoning").Str, format)
+	}
+}
+
+// sentBack returns what the next request makes of a reply with some deltas.
+func sentBack(t *testing.T, first ...string) gjson.Result {
 	sent := make(chan []byte, 2)
 	web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		deltas := []string{`{"content":"Hi."}`}
 		if sent <- body; len(sent) == 1 {
-			deltas = []string{
-				`{"` + field + `":"Let me "}`, `{"` + field + `":"look.","reasoning_details":[` + sealed + `]}`,
-				`{"tool_calls":[{"id":"c1","function":{"name":"account_status","arguments":"{}"},"extra_content":` + signature + `}]}`,
-			}
+			deltas = first
 		}
 		for _, delta := range deltas {
 			fmt.Fprintf(w, "data: {\"choices\":[{\"delta\":%s,\"finish_reason\":\"stop\"}]}\n\n", delta)
@@ -92,8 +106,5 @@ func reasoningGoesBack(t *testing.T, field string) {
 		"name: O\ndefaults: {model: p/m}\nproviders: {p: {api: openai-chat, base_url: %q, prices: {m: {input: 0, output: 0}}}}", web.URL))
 	ended(t, ask(o, "Hello"), "succeeded", "")
 	require.NotRegexp(t, "maxLength|maxItems", string(<-sent))
-	mine := gjson.GetBytes(<-sent, `messages.#(role=="assistant")`)
-	require.Equal(t, "Let me look.", mine.Get(field).Str)
-	require.JSONEq(t, sealed, mine.Get("reasoning_details.0").Raw)
-	require.JSONEq(t, signature, mine.Get("tool_calls.0.extra_content").Raw)
+	return gjson.GetBytes(<-sent, `messages.#(role=="assistant")`)
 }

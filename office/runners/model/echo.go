@@ -2,6 +2,8 @@ package model
 
 import (
 	"encoding/json"
+	"slices"
+	"strings"
 
 	"github.com/openai/openai-go/v3"
 	"github.com/tidwall/gjson"
@@ -24,15 +26,25 @@ type echo struct {
 
 func (e *echo) addDelta(raw string) {
 	delta := gjson.Parse(raw)
+	details := delta.Get("reasoning_details").Array()
 	for _, field := range [...]string{"reasoning_content", "reasoning"} {
-		if piece := delta.Get(field).Str; piece != "" {
+		if piece := delta.Get(field).Str; piece != "" && !slices.ContainsFunc(details, signed) {
 			e.reasoning, e.field, e.size = append(e.reasoning, piece...), field, e.size+len(piece)
 			break // Some servers say it under both names.
 		}
 	}
-	for _, detail := range delta.Get(`reasoning_details.#(type=="reasoning.encrypted")#`).Array() {
-		e.details, e.size = append(e.details, json.RawMessage(detail.Raw)), e.size+len(detail.Raw)
+	for _, detail := range details {
+		if detail.Get("type").Str == "reasoning.encrypted" {
+			e.details, e.size = append(e.details, json.RawMessage(detail.Raw)), e.size+len(detail.Raw)
+		}
 	}
+}
+
+// signed reports whether one of OpenRouter's records is of text that Anthropic or
+// Google refuse to take back without a signature. No format means Anthropic's.
+func signed(detail gjson.Result) bool {
+	maker, _, _ := strings.Cut(detail.Get("format").Str, "-")
+	return detail.Get("type").Str == "reasoning.text" && (maker == "" || maker == "anthropic" || maker == "google")
 }
 
 func (e *echo) addCall(i int, raw string) {
