@@ -134,7 +134,7 @@ func (j *Job) Note(ctx context.Context, events ...Event) error {
 // Stream shows more of the reply to those who watch the run. It is not kept.
 func (j *Job) Stream(more string) {
 	j.redraft(func() {
-		if j.draft.Len() < maxReplyBytes {
+		if j.draft.Len() < MaxReplyBytes {
 			j.draft.WriteString(more)
 		}
 	})

@@ -75,7 +75,7 @@ func (r *Runs) end(tx *session.Tx, run *Run, status Status, reason, reply string
 	dropDraft(tx, run.ID)
 	agent, present := tx.AgentByID(run.Agent)
 	run.Status, run.Reason, run.Ended, run.Lease = status, tx.Redact(reason), tx.Now(), lease{}
-	reply = text.Cut(tx.Redact(reply), maxReplyBytes)
+	reply = text.Cut(tx.Redact(reply), MaxReplyBytes)
 	if c, ok := r.channels[run.Thread.Kind]; ok && present {
 		if err := tx.Store.Try(func() error { return c.Deliver(tx.As(identityOf(agent, run)), run, reply) }); err != nil {
 			addEvent(tx, run.ID, Event{Kind: EventError, Summary: "The reply could not be delivered.", Content: err.Error()})

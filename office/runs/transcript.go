@@ -22,7 +22,8 @@ import (
 const (
 	maxEvents       = 5000
 	maxContentBytes = 32 << 10
-	maxReplyBytes   = 128 << 10
+	// MaxReplyBytes is as much of a reply as a run keeps.
+	MaxReplyBytes = 128 << 10
 )
 
 // EventKind says what happened in a run.

@@ -24,8 +24,6 @@ const (
 	maxGarbage   = 10_000
 	// maxTokens bounds the JSON of one event, whose every value takes memory however short it is.
 	maxTokens = 100_000
-	// maxSaid is as much of a reply as a run keeps.
-	maxSaid = 128 << 10
 	// linger is how long a CLI that has given its result gets to exit.
 	linger = 5 * time.Second
 )
@@ -137,7 +135,7 @@ func (t *turn) aside(ctx context.Context, events ...runs.Event) error {
 }
 
 func (t *turn) say(text string) {
-	if len(t.said) <= maxSaid {
+	if len(t.said) <= runs.MaxReplyBytes {
 		t.said = strings.TrimSpace(t.said + "\n\n" + text)
 	}
 }

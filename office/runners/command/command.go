@@ -15,11 +15,7 @@ import (
 	"github.com/officed/officed/office/runs"
 )
 
-const (
-	// maxReplyBytes is as much of a reply as a run keeps.
-	maxReplyBytes = 128 << 10
-	briefingFile  = "briefing.md"
-)
+const briefingFile = "briefing.md"
 
 // Runner runs the command in an agent's file, in the agent's sandbox.
 type Runner struct {
@@ -42,7 +38,7 @@ func (r Runner) Run(ctx context.Context, job *runs.Job) (string, error) {
 	c.Env, c.Officed, c.Files[briefingFile] = modelVariables(ctx, job, s.URL), r.Officed, []byte(job.Briefing())
 	c.Env["OFFICED_AGENT"], c.Env["OFFICED_RUN"], c.Env["OFFICED_BRIEFING"] = job.Agent.Slug, string(job.ID), s.File(briefingFile)
 	out := &output{job: job}
-	c.Stdin, c.Stdout, c.MaxOutput = strings.NewReader(job.Prompt.String()+"\n"), out, maxReplyBytes
+	c.Stdin, c.Stdout, c.MaxOutput = strings.NewReader(job.Prompt.String()+"\n"), out, runs.MaxReplyBytes
 	exit, err := s.Run(ctx, c)
 	said := out.all.String()
 	if err = cmp.Or(err, exit.Err()); err == nil && (!utf8.ValidString(said) || strings.ContainsRune(said, 0)) {
