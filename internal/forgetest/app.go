@@ -98,7 +98,7 @@ func page(r *http.Request, list []object) []object {
 func (s *Server) asApp(pattern string, handle func(*http.Request, []*installation) (int, any)) {
 	s.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 		_, err := jwt.Parse(bearer(r), func(*jwt.Token) (any, error) { return &appKey().PublicKey, nil },
-			jwt.WithValidMethods([]string{"RS256"}), jwt.WithIssuer(strconv.Itoa(AppID)), jwt.WithExpirationRequired(), jwt.WithIssuedAt())
+			jwt.WithValidMethods([]string{"RS256"}), jwt.WithIssuer(strconv.Itoa(AppID)), jwt.WithExpirationRequired(), jwt.WithIssuedAt(), jwt.WithTimeFunc(s.Now))
 		if err != nil {
 			reply(w, http.StatusUnauthorized, says("A JSON web token could not be decoded"))
 			return

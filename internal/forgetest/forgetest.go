@@ -18,6 +18,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 )
@@ -43,6 +44,8 @@ const (
 type Server struct {
 	// URL is the forge's url in office.yaml.
 	URL string
+	// Now, if set, is the clock by which the App's tokens are checked.
+	Now func() time.Time
 
 	t   testing.TB
 	dir string

@@ -45,6 +45,7 @@ type Server struct {
 func New(t testing.TB) *Server {
 	s := &Server{answers: map[string]http.HandlerFunc{}, live: map[string]bool{Token: true}, challenges: map[string]string{}}
 	server := httptest.NewServer(http.HandlerFunc(s.serve))
+	server.Config.SetKeepAlivesEnabled(false) // an idle connection would keep a synctest bubble from settling
 	t.Cleanup(server.Close)
 	s.URL = server.URL
 	return s

@@ -13,7 +13,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/officed/officed"
-	"github.com/officed/officed/ledger"
 	"github.com/officed/officed/office/alerts"
 	"github.com/officed/officed/office/officetest"
 	"github.com/officed/officed/office/policy"
@@ -74,16 +73,15 @@ type world struct {
 	near, far, nowhere side
 }
 
-func newWorld(t *testing.T) *world { return newWorldIn(t, nil) }
+func newWorld(t *testing.T) *world { return newWorldWith(t, officed.Config{}) }
 
-// newWorldIn opens a store of the caller's, unless that is nil.
-func newWorldIn(t *testing.T, openStore func(dir string) (ledger.Store, error)) *world {
+func newWorldWith(t *testing.T, config officed.Config) *world {
 	access := "humans:\n  - {email: owner@example.com, name: Owner, roles: [owner]}\n  - {email: member@example.com, name: Member, roles: [member]}\n"
 	for _, p := range everyone() {
 		where := map[scope]string{onDepartment: ", department: engineering", onAgent: ", agent: ada"}[p.scope]
 		access += fmt.Sprintf("  - {email: %s, name: Someone, roles: [{role: %s%s}]}\n", p.email(), p.role, where)
 	}
-	w := &world{Office: officetest.New(t, officetest.Options{Config: officed.Config{OpenStore: openStore}, Files: map[string]string{
+	w := &world{Office: officetest.New(t, officetest.Options{Config: config, Files: map[string]string{
 		"access.yaml": access, "office.yaml": "name: Matrix\ndefaults: {runtime: demo}\n",
 		"agents/bo.yaml": "", "agents/ext.yaml": "", "agents/far.yaml": "",
 		"agents/" + secretName + ".yaml": officetest.Agent(secretName, secretName+"s", policy.RuntimeDemo),
