@@ -77,7 +77,7 @@ func open(cfg Config, hub *Hub) (_ *Server, err error) {
 	authority := admission.Authority{Office: o}
 	gate, err := tools.NewGate(tools.Config[*kit.View, *kit.Tx]{
 		Ledger: o.Ledger, Authority: authority, Tables: all, URL: o.URL, RateLimit: cfg.RateLimit, Logger: o.Store.Log,
-		Version: Version(), Observe: cfg.observer(o.ID),
+		Target: "office:" + o.ID, Version: Version(), Observe: cfg.observer(o.ID),
 	})
 	if err != nil {
 		return nil, err

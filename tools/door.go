@@ -28,6 +28,8 @@ type doorConfig struct {
 	maxInFlight  int
 	authenticate func(ctx context.Context, table, secret string) (Caller, error)
 	admit        func(context.Context, Caller) error
+	// target is that of an entry whose call found no record.
+	target string
 	// closed, if set, runs at the end of Shutdown.
 	closed func() error
 }

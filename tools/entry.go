@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -80,7 +81,7 @@ func (c *call) event(action string, data *callData) ledger.Event {
 		data.Notes = nil
 		raw, _ = json.Marshal(data, resultOptions)
 	}
-	return ledger.Event{Actor: c.Caller.Actor, Action: action, Target: c.target.recordedID(), Data: jsontext.Value(raw)}
+	return ledger.Event{Actor: c.Caller.Actor, Action: action, Target: cmp.Or(c.target.recordedID(), c.door.config.target), Data: jsontext.Value(raw)}
 }
 
 func (t Target) recordedID() string {

@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,6 +21,9 @@ type Config[V, T Session] struct {
 	Tables    []Table[V, T]
 	// Name and Version are what MCP clients are told. Name defaults to "officed".
 	Name, Version string
+	// Target is what an entry names if its call found no one record: a list, or a
+	// refusal of bad arguments. It defaults to "server:" and the Name.
+	Target string
 	// URL is the public address, if the server is reached by a name other than
 	// localhost. Requests for any other host or from any other origin get 403.
 	URL string
@@ -72,9 +76,11 @@ func NewGate[V, T Session](cfg Config[V, T]) (*Gate, error) {
 	if cfg.Ledger == nil || cfg.Authority == nil {
 		return nil, errors.New("a gate needs a Ledger and an Authority")
 	}
+	cfg.Name = cmp.Or(cfg.Name, "officed")
 	d, err := newDoor(doorConfig{
 		ledger: cfg.Ledger, logger: cfg.Logger, observe: cfg.Observe,
 		url: cfg.URL, rateLimit: cfg.RateLimit, maxInFlight: cfg.MaxInFlight,
+		target:       cmp.Or(cfg.Target, "server:"+cfg.Name),
 		authenticate: cfg.Authority.Authenticate, admit: cfg.Authority.Admit,
 	})
 	if err != nil {

@@ -41,8 +41,8 @@ func TestRefusalsTellNoMoreThanTheCallerMayKnow(t *testing.T) {
 		{"may see, and write nowhere", "lee", "atlas/plan", tools.Forbidden, nil, "note:atlas/plan"},
 		{"outside the scope", "kim", "cygnus/plan", tools.NotFound, "hidden", "note:cygnus/plan"},
 		{"hidden by its record", "kim", "atlas/.diary", tools.NotFound, "hidden", "note:atlas/.diary"},
-		{"absent in the scope", "kim", "atlas/private-text", tools.NotFound, "absent", ""},
-		{"absent outside the scope", "kim", "cygnus/private-text", tools.NotFound, "absent", ""},
+		{"absent in the scope", "kim", "atlas/private-text", tools.NotFound, "absent", "server:officed"},
+		{"absent outside the scope", "kim", "cygnus/private-text", tools.NotFound, "absent", "server:officed"},
 	} {
 		_, err := f.call(c.who, "note_put", fmt.Sprintf(`{"id":%q,"text":"x"}`, c.id))
 		if refusal := failure(t, err, c.code); c.code == tools.NotFound {

@@ -79,7 +79,7 @@ func NewGuard(server *mcp.Server, cfg GuardConfig) (*Guard, error) {
 		ledger: cfg.Ledger, logger: cfg.Logger, observe: cfg.Observe,
 		url: cfg.URL, rateLimit: cfg.RateLimit, maxInFlight: cfg.MaxInFlight,
 		authenticate: g.authenticate, admit: func(context.Context, Caller) error { return nil },
-		closed: g.usage.Close,
+		target: "server:" + cfg.Name, closed: g.usage.Close,
 	})
 	if err != nil {
 		return nil, err

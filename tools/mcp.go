@@ -28,7 +28,7 @@ func (g *Gate) MCP(name string) http.Handler {
 	if t == nil || !allows(t.only, ViaMCP) {
 		panic(fmt.Sprintf("tools: no table %q is offered over MCP", name))
 	}
-	server := mcp.NewServer(&mcp.Implementation{Name: cmp.Or(g.name, "officed"), Version: cmp.Or(g.version, "devel")}, &mcp.ServerOptions{
+	server := mcp.NewServer(&mcp.Implementation{Name: g.name, Version: cmp.Or(g.version, "devel")}, &mcp.ServerOptions{
 		Instructions: t.instructions,
 		// Without listChanged no client holds a request open to listen.
 		// Some clients list prompts and resources unasked, and report an error

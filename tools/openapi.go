@@ -28,7 +28,7 @@ func (g *Gate) openAPI() []byte {
 	}
 	document, _ := json.Marshal(object{ // strings and checked schemas always encode
 		"openapi":  "3.1.0",
-		"info":     object{"title": cmp.Or(g.name, "officed"), "version": cmp.Or(g.version, "devel")},
+		"info":     object{"title": g.name, "version": cmp.Or(g.version, "devel")},
 		"servers":  []object{{"url": "."}},
 		"security": []object{{"bearer": []string{}}},
 		"tags":     tags,

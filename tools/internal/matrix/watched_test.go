@@ -120,6 +120,7 @@ func (w *watched) try(c call, in any) ([]byte, *tools.Error) {
 	added, err := o.Ledger.Query(t.Context(), ledger.Query{Action: fmt.Sprintf("%s.%s.%s", via, tool.Table, tool.Name), Limit: 1})
 	require.NoError(t, err)
 	require.Len(t, added, 1, what)
+	assert.Regexp(t, `^[a-z_]+:.`, added[0].Target, what)
 	assert.Contains(t, string(added[0].Data), result.RequestID, what)
 	assert.Contains(t, string(added[0].Data), fmt.Sprintf(`"ok":%t`, f.Code == ""), what)
 
