@@ -55,6 +55,15 @@ func TestADraftThatAnotherEditedIsActivatedOnlyByVersion(t *testing.T) {
 	admin.Must("activate_memory", at(edited))
 }
 
+func TestActiveMemoryAlwaysHasASource(t *testing.T) {
+	admin := officetest.New(t, officetest.Options{}).As(officetest.Admin)
+	note := admin.Must("activate_memory", id(admin.Must("create_memory", args{"title": "Hours", "content": "From 8."})))
+	assert.Equal(t, "Vouched for by admin@example.com", note.At("source"))
+	note = admin.Must("update_memory", at(note, "source", "The handbook"))
+	assert.Equal(t, "The handbook", note.At("source"))
+	assert.Equal(t, "Vouched for by admin@example.com", admin.Must("update_memory", at(note, "source", "")).At("source"))
+}
+
 func TestOnlyActiveMemoryReachesARun(t *testing.T) {
 	o, told := open(t)
 	admin := o.As(officetest.Admin)

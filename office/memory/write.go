@@ -174,6 +174,9 @@ func write(tx *session.Tx, n *Note, markdown, action string) {
 }
 
 func save(tx *session.Tx, n *Note, action string) {
+	if n.Status == Active && n.Source == "" { // whoever puts it in force answers for it
+		n.Source = "Vouched for by " + tx.Me.Handle
+	}
 	n.Version++
 	n.Updated = tx.Now()
 	notes.Put(tx.Store, n)
