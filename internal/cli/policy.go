@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -76,10 +77,11 @@ func (a *app) checkPolicy(context.Context, []string) error {
 	}
 	p, err := repo.Load(filepath.Join(a.dir, office.PolicyDir), a.config.Vocabulary())
 	if err != nil {
-		return fmt.Errorf("the policy is invalid:\n%w", err)
+		fmt.Fprintln(a.stdout, text.ForTerminal(err.Error()))
+		return errors.New("the policy is invalid")
 	}
 	if warnings := p.Warnings(); len(warnings) > 0 {
-		fmt.Fprintf(a.stderr, "These lines have no effect:\n%s\n", text.ForTerminal(warnings.Error()))
+		fmt.Fprintf(a.stdout, "These lines have no effect:\n%s\n", text.ForTerminal(warnings.Error()))
 	}
 	_, err = fmt.Fprintf(a.stdout, "OK. People: %d. Agents: %d. Role templates: %d.\n", p.Access.Len(), len(p.Agents()), len(p.Templates()))
 	return err
