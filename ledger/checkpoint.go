@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -13,8 +12,8 @@ import (
 	formatnote "github.com/transparency-dev/formats/note"
 	"golang.org/x/mod/sumdb/note"
 	"golang.org/x/mod/sumdb/tlog"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"github.com/officed/officed/internal/text"
 )
 
 const maxAnchorSize = 1 << 20
@@ -28,11 +27,9 @@ type checkpoint struct {
 }
 
 // cleanText undoes what editors, shells and mail do to a small text file.
-func cleanText(text []byte) []byte {
-	text, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), text) // what cannot be decoded fails to parse
-	var clean []byte
-	for line := range bytes.Lines(bytes.TrimSpace(text)) {
-		clean = append(append(clean, bytes.TrimSpace(line)...), '\n')
+func cleanText(saved []byte) (clean []byte) {
+	for line := range strings.Lines(text.Saved(saved)) {
+		clean = append(append(clean, strings.TrimSpace(line)...), '\n')
 	}
 	return clean
 }

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/mod/sumdb/note"
 
 	"github.com/officed/officed/internal/durable"
+	"github.com/officed/officed/internal/text"
 )
 
 // The entries that name the key of later anchors. Callers cannot append them.
@@ -139,7 +140,7 @@ func (l *Ledger) signer(key string) (note.Signer, error) {
 	if err != nil {
 		return nil, fmt.Errorf("ledger: nothing can be signed until the key is restored from a backup: %w", err)
 	}
-	signer, err := note.NewSigner(strings.TrimSpace(string(secret)))
+	signer, err := note.NewSigner(text.Saved(secret))
 	if err != nil || !strings.HasPrefix(key, fmt.Sprintf("%s+%08x+", signer.Name(), signer.KeyHash())) {
 		return nil, fmt.Errorf("ledger: %s is not this ledger's signing key; restore it from a backup", l.keyPath(key))
 	}

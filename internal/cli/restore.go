@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -13,8 +12,6 @@ import (
 	"al.essio.dev/pkg/shellescape"
 	"filippo.io/age"
 	"github.com/spf13/cobra"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/officed/officed"
 	"github.com/officed/officed/internal/control"
@@ -87,7 +84,7 @@ func readIdentities(file string) ([]age.Identity, error) {
 	if err != nil {
 		return nil, err
 	}
-	ids, err := age.ParseIdentities(transform.NewReader(bytes.NewReader(bytes.TrimSpace(data)), unicode.BOMOverride(transform.Nop)))
+	ids, err := age.ParseIdentities(strings.NewReader(text.Saved(data)))
 	if err != nil { // whose text may quote a part of a key
 		return nil, usage("%s holds no private key, which is a line that starts with AGE-SECRET-KEY-", file)
 	}

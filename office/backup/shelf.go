@@ -17,6 +17,7 @@ import (
 	"filippo.io/age"
 
 	"github.com/officed/officed/internal/durable"
+	"github.com/officed/officed/internal/text"
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/office/session"
 )
@@ -110,18 +111,18 @@ func (w *Worker) recipients(plan policy.Backups) ([]age.Recipient, error) {
 		return age.ParseRecipients(strings.NewReader(strings.Join(plan.Recipients, "\n")))
 	}
 	path := filepath.Join(w.Dir, KeyFile)
-	text, err := os.ReadFile(path)
+	saved, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		var id *age.X25519Identity
 		if id, err = age.GenerateX25519Identity(); err == nil {
-			text = []byte(id.String() + "\n")
-			err = durable.WriteFile(path, text)
+			saved = []byte(id.String() + "\n")
+			err = durable.WriteFile(path, saved)
 		}
 	}
 	if err != nil {
 		return nil, err
 	}
-	id, err := age.ParseX25519Identity(strings.TrimSpace(string(text)))
+	id, err := age.ParseX25519Identity(text.Saved(saved))
 	if err != nil {
 		return nil, fmt.Errorf("%s is no age identity; move it away to have a new one made", path)
 	}

@@ -22,6 +22,7 @@ import (
 
 	"golang.org/x/crypto/chacha20poly1305"
 
+	"github.com/officed/officed/internal/text"
 	"github.com/officed/officed/ledger"
 )
 
@@ -86,11 +87,11 @@ func newBox(dir string) *Box {
 }
 
 func (b *Box) readKeys() error {
-	text, err := os.ReadFile(b.path)
+	saved, err := os.ReadFile(b.path)
 	if err != nil {
 		return fmt.Errorf("open the key for secrets: %w", err)
 	}
-	keys := strings.Fields(string(text))
+	keys := strings.Fields(text.Saved(saved))
 	ciphers := make([]cipher.AEAD, len(keys))
 	for i, key := range keys {
 		if ciphers[i], err = newCipher(key); err != nil {
