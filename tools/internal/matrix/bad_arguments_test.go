@@ -83,7 +83,9 @@ func spoiled(schema *jsonschema.Schema, valid any, names []any) (values []any) {
 }
 
 // The short form plays the script once, and tries a few cases of each tool. The
-// long one tries every case of every line.
+// long one tries every case of every line. Lines take turns: a program that one
+// started during another's [os.CopyFS] would inherit a policy file that is open for
+// writing, and a bubble's clock does not wait for it.
 func TestBadArgumentsGetAClearAnswerAndChangeNothingWithoutAnEntry(t *testing.T) {
 	all := paragraphs(t)
 	if os.Getenv("OFFICED_FULL") == "" {
@@ -108,7 +110,6 @@ func TestBadArgumentsGetAClearAnswerAndChangeNothingWithoutAnEntry(t *testing.T)
 				continue
 			}
 			t.Run(st.verb, func(t *testing.T) {
-				t.Parallel()
 				x := newOutside(t)
 				synctest.Test(t, func(t *testing.T) {
 					s := newStage(t, x)

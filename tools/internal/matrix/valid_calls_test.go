@@ -12,7 +12,6 @@ import (
 	"strings"
 	"testing"
 	"testing/synctest"
-	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/stretchr/testify/require"
@@ -143,7 +142,6 @@ func (s *stage) ready(st step) call {
 
 // take takes a step, which must get as far as the script says.
 func (s *stage) take(st step) {
-	<-time.After(time.Millisecond) // no two steps share an instant
 	var result []byte
 	if chore := chores[st.verb]; chore != nil {
 		var err error

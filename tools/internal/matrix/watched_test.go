@@ -15,6 +15,7 @@ import (
 	"sync"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -105,6 +106,7 @@ func (w *watched) try(c call, in any) ([]byte, *tools.Error) {
 		return nil, w.refusal(err, what)
 	}
 
+	<-time.After(time.Millisecond) // no two calls share an instant
 	synctest.Wait()
 	w.takeCommits()
 	via, before, body := tool.Interfaces[0], o.Ledger.Head().Seq, upload(tool)
