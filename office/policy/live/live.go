@@ -199,8 +199,8 @@ func (l *Policy) ChangeAll(ctx context.Context, files []string, write func() err
 	})
 }
 
-// loadWritten loads files that this process has just written. A child that it
-// forked meanwhile holds them open until that starts its program.
+// loadWritten loads files that this process has just written. It succeeds only
+// once it has read them, since what follows a change counts on it.
 func (l *Policy) loadWritten(ctx context.Context, files []string) error {
 	for giveUp := time.Now().Add(5 * settleTime); ; time.Sleep(settleStep) {
 		err := l.loadHeld(ctx, files, 0)

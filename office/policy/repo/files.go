@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/officed/officed/internal/durable"
@@ -28,6 +29,9 @@ var Folders = []string{policy.AgentsDir, policy.RolesDir, policy.SkillsDir}
 // ErrBusy means that a program has the file open for writing, so it may be incomplete.
 var ErrBusy = errors.New("a program still has the file open for writing")
 
+// writerTime is how long [Read] waits for files that are busy.
+const writerTime = 2 * time.Second
+
 // Load reads and validates the policy in a folder. If the files are at fault,
 // the error is [policy.Problems].
 func Load(dir string, o policy.Options) (*policy.Policy, error) {
@@ -38,7 +42,8 @@ func Load(dir string, o policy.Options) (*policy.Policy, error) {
 	return policy.Parse(files, o)
 }
 
-// Read returns the working files. If some cannot be read, the error is [policy.Problems].
+// Read returns the working files, and gives their writers a moment to finish. If
+// some cannot be read, the error is [policy.Problems].
 func Read(dir string) (policy.Files, error) {
 	names, err := List(dir)
 	if err != nil {
@@ -46,8 +51,14 @@ func Read(dir string) (policy.Files, error) {
 	}
 	files := make(policy.Files, len(names))
 	var problems policy.Problems
+	giveUp := time.Now().Add(writerTime)
 	for _, name := range names {
-		if data, err := ReadFile(dir, name); err != nil {
+		data, err := ReadFile(dir, name)
+		for errors.Is(err, ErrBusy) && time.Now().Before(giveUp) {
+			time.Sleep(writerTime / 100)
+			data, err = ReadFile(dir, name)
+		}
+		if err != nil {
 			problems = append(problems, Unreadable(name, err))
 		} else if data != nil {
 			files[name] = data
@@ -150,10 +161,18 @@ func WriteFile(dir, file string, data []byte) error {
 	}
 	name := filepath.Join(dir, filepath.FromSlash(file))
 	if data != nil {
-		return durable.WriteFile(name, data)
+		return unforked(func() error { return durable.WriteFile(name, data) })
 	}
 	if err := os.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return durable.SyncDir(filepath.Dir(name))
+}
+
+// unforked calls write while this process starts no program. A child would inherit
+// the open file, which would then be busy after write had closed it.
+func unforked(write func() error) error {
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	return write()
 }

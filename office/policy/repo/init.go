@@ -117,7 +117,7 @@ func populate(dir string, files policy.Files) error {
 		}
 	}
 	for file, data := range files {
-		if err := os.WriteFile(filepath.Join(dir, filepath.FromSlash(file)), data, 0o600); err != nil {
+		if err := unforked(func() error { return os.WriteFile(filepath.Join(dir, filepath.FromSlash(file)), data, 0o600) }); err != nil {
 			return err
 		}
 	}
