@@ -64,6 +64,14 @@ func TestActiveMemoryAlwaysHasASource(t *testing.T) {
 	assert.Equal(t, "Vouched for by admin@example.com", admin.Must("update_memory", at(note, "source", "")).At("source"))
 }
 
+func TestNobodyVouchesForAnothersEdit(t *testing.T) {
+	o := officetest.New(t, officetest.Options{})
+	note := o.As(officetest.Admin).Must("create_memory", args{"title": "Hours", "content": "From 8.", "activate": true})
+	draft := o.As(officetest.Member).Must("update_memory", at(note, "content", "From 11."))
+	assert.Empty(t, draft.At("source"))
+	assert.Equal(t, "Vouched for by owner@example.com", o.As(officetest.Owner).Must("activate_memory", at(draft)).At("source"))
+}
+
 func TestOnlyActiveMemoryReachesARun(t *testing.T) {
 	o, told := open(t)
 	admin := o.As(officetest.Admin)

@@ -3,6 +3,7 @@ package memory
 import (
 	"cmp"
 	"regexp"
+	"strings"
 
 	"github.com/officed/officed/internal/fault"
 	"github.com/officed/officed/internal/table"
@@ -173,9 +174,17 @@ func write(tx *session.Tx, n *Note, markdown, action string) {
 	save(tx, n, action)
 }
 
+// vouched starts the source of an active note that was given none. It names whoever
+// put this text in force, so a draft can neither inherit nor claim it.
+const vouched = "Vouched for by "
+
 func save(tx *session.Tx, n *Note, action string) {
-	if n.Status == Active && n.Source == "" { // whoever puts it in force answers for it
-		n.Source = "Vouched for by " + tx.Me.Handle
+	if n.Source == "" || strings.HasPrefix(n.Source, vouched) {
+		if n.Status == Active {
+			n.Source = vouched + tx.Me.Handle
+		} else if n.Status == Draft {
+			n.Source = ""
+		}
 	}
 	n.Version++
 	n.Updated = tx.Now()
