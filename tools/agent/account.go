@@ -217,7 +217,7 @@ func workplaceShow(o *office.Office) kit.Declaration {
 
 // FeedbackInput is the input of feedback_send.
 type FeedbackInput struct {
-	Message  string            `json:"message" required:"true" min:"1" max:"8000" doc:"What you want the admins to know. For a failed call, give its request id, and no key."`
+	Message  string            `json:"message" also:"text,body" required:"true" min:"1" max:"8000" doc:"What you want the admins to know. For a failed call, give its request id, and no key."`
 	Category feedback.Category `json:"category" default:"other" enum:"problem,idea,other" doc:"What sort of feedback it is."`
 }
 

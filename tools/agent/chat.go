@@ -146,7 +146,7 @@ var chatEntries = kit.Tool[ChatEntriesInput, ChatEntries]{
 // ChatCreateInput is the input of chat_create.
 type ChatCreateInput struct {
 	Title   string   `json:"title" max:"200" doc:"What the group is for."`
-	Members []string `json:"members" required:"true" min:"1" max:"50" doc:"The others, each by account id, slug or email."`
+	Members []string `json:"members" also:"accountIds,participants" required:"true" min:"1" max:"50" doc:"The others, each by account id, slug or email."`
 }
 
 var chatCreate = kit.Tool[ChatCreateInput, ChatDetail]{
@@ -167,7 +167,7 @@ var chatCreate = kit.Tool[ChatCreateInput, ChatDetail]{
 // ChatPostInput is the input of chat_post.
 type ChatPostInput struct {
 	ChatInput `json:",embed"`
-	Text      string `json:"text" required:"true" min:"1" max:"8000" doc:"What to say. Write @slug to wake an agent."`
+	Text      string `json:"text" also:"body,message" required:"true" min:"1" max:"8000" doc:"What to say. Write @slug to wake an agent."`
 }
 
 // ChatPosted is the result of chat_post.
@@ -209,7 +209,7 @@ func chatPost(o *office.Office) kit.Declaration {
 // ChatAddInput is the input of chat_add.
 type ChatAddInput struct {
 	ChatInput `json:",embed"`
-	Members   []string `json:"members" required:"true" min:"1" max:"50" doc:"Whom to add, each by account id, slug or email."`
+	Members   []string `json:"members" also:"accountIds,participants" required:"true" min:"1" max:"50" doc:"Whom to add, each by account id, slug or email."`
 }
 
 var chatAdd = kit.Tool[ChatAddInput, ChatDetail]{

@@ -13,7 +13,7 @@ import (
 
 // MailContent is what a mail says and carries.
 type MailContent struct {
-	Body        string     `json:"body" required:"true" min:"1" max:"50000" doc:"Plain text or Markdown."`
+	Body        string     `json:"body" also:"text" required:"true" min:"1" max:"50000" doc:"Plain text or Markdown."`
 	Attachments []files.ID `json:"attachments" max:"10" doc:"The fileIds of files to attach, as they are now."`
 }
 
@@ -40,7 +40,7 @@ type MailReplyInput struct {
 type MailForwardInput struct {
 	MailInput
 	MailRecipients
-	Body string `json:"body" max:"50000" doc:"A note to put above the mail."`
+	Body string `json:"body" also:"text" max:"50000" doc:"A note to put above the mail."`
 }
 
 // MailDelivery is how far a mail has come to one recipient.

@@ -101,7 +101,7 @@ var notificationsList = kit.Tool[NotificationsInput, Notifications]{
 
 // NotificationsWaitInput is the input of notifications_wait.
 type NotificationsWaitInput struct {
-	WaitSeconds       int `json:"waitSeconds" default:"50" min:"0" max:"50" doc:"The longest to wait."`
+	WaitSeconds       int `json:"waitSeconds" also:"timeoutSeconds" default:"50" min:"0" max:"50" doc:"The longest to wait."`
 	NotificationsPage `json:",embed"`
 }
 

@@ -1,6 +1,9 @@
 package board
 
 import (
+	"reflect"
+
+	"github.com/officed/officed/internal/fault"
 	"github.com/officed/officed/office/files"
 	"github.com/officed/officed/office/tasks"
 	"github.com/officed/officed/tools/kit"
@@ -99,7 +102,11 @@ func (w Writer) Create(tx *kit.Tx, in *TaskCreateInput) (TaskChanged, error) {
 
 // Update changes a task.
 func (w Writer) Update(tx *kit.Tx, in *TaskUpdateInput) (TaskChanged, error) {
-	return in.apply(w.Board, tx, in.change(in.Title))
+	c := in.change(in.Title)
+	if reflect.ValueOf(c).IsZero() && in.Comment == "" {
+		return TaskChanged{}, fault.New(fault.Invalid, "name a field to change").Advise(`To clear one, give "" or []: null leaves it as it is.`)
+	}
+	return in.apply(w.Board, tx, c)
 }
 
 // Move gives a task another column or place.

@@ -82,7 +82,7 @@ type MemoryVersion struct {
 type CreateMemoryInput struct {
 	MemoryOwner
 	Title    string `json:"title" required:"true" max:"200" doc:"What it is about, in one line."`
-	Content  string `json:"content" required:"true" maxbytes:"16384" doc:"The text, in Markdown."`
+	Content  string `json:"content" also:"body" required:"true" maxbytes:"16384" doc:"The text, in Markdown."`
 	Source   string `json:"source" max:"500" doc:"Where it comes from, such as a task, a link or a person."`
 	Activate bool   `json:"activate" doc:"Activate it at once, which takes memory.manage."`
 }

@@ -67,6 +67,6 @@ func NameOf(v *kit.View, id people.ID) string {
 // MemoryEdit is the text of a note in a tool's input. What is left out stays.
 type MemoryEdit struct {
 	Title   *string `json:"title" max:"200" doc:"What it is about, in one line."`
-	Content *string `json:"content" maxbytes:"16384" doc:"The whole text, in Markdown."`
+	Content *string `json:"content" also:"body" maxbytes:"16384" doc:"The whole text, in Markdown."`
 	Source  *string `json:"source" max:"500" doc:"Where it comes from, such as a task, a link or a person."`
 }
