@@ -154,6 +154,19 @@ func TestGuardChecksAndRecordsTools(t *testing.T) {
 	}
 }
 
+func TestGuardTakesAGrantOnAnyScopeForAToolThatFiltersItself(t *testing.T) {
+	g := newGuardFixture(t, func(c *tools.GuardConfig) {
+		c.Tools = map[string]tools.Rule{"get": {Permission: "note.write", Target: tools.OnSomeScope, ReadOnly: true}}
+	})
+	_, text := callTool(t, g.dial(t, "kim", eras[0]), "get", nil)
+	assert.Equal(t, "get for kim", text)
+	g.expect("mcp.wiki.get")
+
+	_, text = callTool(t, g.dial(t, "lee", eras[0]), "get", nil)
+	assert.Contains(t, text, `"code":"forbidden"`)
+	assert.Equal(t, "forbidden", g.expect("mcp.wiki.get").Data["code"])
+}
+
 func TestGuardRefusesARepeatedArgument(t *testing.T) {
 	g := newGuardFixture(t, func(c *tools.GuardConfig) {
 		c.Authenticate = func(_ context.Context, secret string) (tools.Caller, error) {
