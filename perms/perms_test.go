@@ -154,6 +154,12 @@ func TestResultsDoNotShareThePolicysMemory(t *testing.T) {
 	p := parse(t, access)
 	s, _ := p.Subject(kim)
 	s.Grants[0].Role, p.Subjects()[1].Grants[0].Role = "owner", "owner"
+	var yielded []perms.Subject
+	for s := range p.All() {
+		yielded = append(yielded, perms.Subject{ID: s.ID, Name: s.Name, Disabled: s.Disabled, Grants: append([]perms.Grant(nil), s.Grants...), Line: s.Line})
+		clear(s.Grants)
+	}
+	assert.Equal(t, p.Subjects(), yielded)
 	s, _ = p.Subject(kim)
 	assert.Equal(t, perms.Subject{ID: kim, Name: "Kim", Line: 5, Grants: []perms.Grant{
 		{Role: "lead", Scope: engineering, Line: 9}, {Role: "support", Scope: bo, Until: july, Line: 10},

@@ -1,6 +1,7 @@
 package perms
 
 import (
+	"iter"
 	"slices"
 	"strings"
 	"time"
@@ -112,18 +113,39 @@ func (p *Policy) Subjects() []Subject {
 	return cloneSubjects(p.subjects)
 }
 
+// All yields [Policy.Subjects] without a copy of them all. It reuses the memory
+// of each one's Grants for the next.
+func (p *Policy) All() iter.Seq[Subject] {
+	return func(yield func(Subject) bool) {
+		var grants []Grant
+		for i := range p.Len() {
+			s := p.subjects[i]
+			grants = append(grants[:0], s.Grants...)
+			if s.Grants = grants; !yield(s) {
+				return
+			}
+		}
+	}
+}
+
 func cloneSubjects(subjects []Subject) []Subject {
+	subjects = slices.Clone(subjects)
+	unshareGrants(subjects)
+	return subjects
+}
+
+// unshareGrants gives subjects copies of their grants, in one allocation.
+func unshareGrants(subjects []Subject) {
 	count := 0
 	for i := range subjects {
 		count += len(subjects[i].Grants)
 	}
-	subjects, grants := slices.Clone(subjects), make([]Grant, 0, count)
+	grants := make([]Grant, 0, count)
 	for i, s := range subjects {
 		if grants = append(grants, s.Grants...); s.Grants != nil {
 			subjects[i].Grants = slices.Clip(grants[len(grants)-len(s.Grants):])
 		}
 	}
-	return subjects
 }
 
 // alike reports whether two subjects differ at most in where they are written.

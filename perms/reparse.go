@@ -74,9 +74,7 @@ func (p *Policy) patched(before, data []byte) *Policy {
 		return nil
 	}
 	next.subjects = slices.Concat(old[:head], read[:end], old[tail:last], read[end:])
-	for i := range next.subjects[head+end:][:last-tail] {
-		next.subjects[head+end+i].move(moved)
-	}
+	move(next.subjects[head+end:][:last-tail], moved)
 	for _, s := range read {
 		if _, i := p.lookup(s.ID); i >= 0 && (i < head || tail <= i && i < last) {
 			return nil // it is listed twice
@@ -94,13 +92,17 @@ func without(text []byte, items yamlfile.Items, from, to int) []byte {
 	return slices.Concat(text[:items.Offset(from)], bytes.Repeat([]byte("\n"), to-from), text[items.Offset(to):])
 }
 
-func (s *Subject) move(lines int) {
+// move puts subjects some lines further down, and leaves alone the policy that they came from.
+func move(subjects []Subject, lines int) {
 	if lines == 0 {
 		return
 	}
-	*s = s.clone()
-	s.Line += lines
-	for i := range s.Grants {
-		s.Grants[i].Line += lines
+	unshareGrants(subjects)
+	for i := range subjects {
+		s := &subjects[i]
+		s.Line += lines
+		for j := range s.Grants {
+			s.Grants[j].Line += lines
+		}
 	}
 }

@@ -86,6 +86,15 @@ func TestReparseReadsLittleOfALongFile(t *testing.T) {
 	}
 }
 
+func TestReparseMovesTheSubjectsBehindANewLineTogether(t *testing.T) {
+	before := "roles: {support: {}}\nhumans:\n" + listOf(3000)
+	p, text := parse(t, before), []byte(strings.Replace(before, "  # A note\n", "\n  # A note\n", 1))
+	assert.Less(t, testing.AllocsPerRun(1, func() {
+		_, err := p.Reparse([]byte(before), text)
+		require.NoError(t, err)
+	}), 2000.0)
+}
+
 func TestReparseAgreesWithParseOnChangesFarApart(t *testing.T) {
 	before := "humans:\n" + listOf(280) + "roles: {support: {}}\n"
 	p, lines := parse(t, before), slices.Collect(strings.Lines(before))

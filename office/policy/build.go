@@ -29,7 +29,7 @@ func (p *Policy) build(docs map[string]*doc) (*Policy, []mismatch) {
 		}
 		switch dir, id := Locate(file); {
 		case file == AccessFile:
-			next.written, next.people = d.access, d.people
+			next.written = d.access
 		case dir == AgentsDir:
 			slugs = append(slugs, id)
 		case dir == RolesDir:

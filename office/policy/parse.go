@@ -135,7 +135,6 @@ type doc struct {
 	problems Problems
 	office   *Office
 	access   *perms.Policy
-	people   []perms.Subject // those of access
 	template *Template
 	agent    *layer
 	skill    string
@@ -176,7 +175,7 @@ func (p *Policy) read(file string, data []byte) *doc {
 	case !ValidFile(file):
 		err = misnamed(file)
 	case file == AccessFile:
-		d.access, d.people, err = p.readAccess(data)
+		d.access, err = p.readAccess(data)
 	case len(data) > MaxFileSize:
 		err = errors.New("the file is larger than 1 MiB")
 	case file == OfficeFile:
@@ -223,22 +222,22 @@ func misnamed(file string) error {
 	return errors.New("the file's name " + SlugRule)
 }
 
-func (p *Policy) readAccess(data []byte) (access *perms.Policy, people []perms.Subject, err error) {
+func (p *Policy) readAccess(data []byte) (access *perms.Policy, err error) {
 	if p.written == nil {
 		access, err = p.catalog.Parse(AccessFile, data)
 	} else {
 		access, err = p.written.Reparse(p.File(AccessFile), data)
 	}
-	if people = access.Subjects(); err == nil && len(ownersAmong(people)) == 0 {
+	if err == nil && len(ownersIn(access)) == 0 {
 		err = Problems{{File: AccessFile, Line: 1,
 			Message: "one person who is not disabled must have the role owner, with no scope and no end"}}
 	}
-	return access, people, err
+	return access, err
 }
 
-func ownersAmong(people []perms.Subject) []string {
+func ownersIn(access *perms.Policy) []string {
 	var owners []string
-	for _, s := range people {
+	for s := range access.All() {
 		lasting := func(g perms.Grant) bool { return g.Role == Owner && g.Scope.IsZero() && g.Live(time.Time{}) }
 		if !s.Disabled && slices.ContainsFunc(s.Grants, lasting) {
 			owners = append(owners, s.ID)

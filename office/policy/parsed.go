@@ -47,7 +47,7 @@ func ParseAgain(files Files, o Options, earlier []byte) (*Policy, error) {
 		return nil, err
 	}
 	docs, rest := make(map[string]*doc, len(files)), maps.Clone(files)
-	docs[AccessFile] = &doc{data: files[AccessFile], access: access, people: access.Subjects()}
+	docs[AccessFile] = &doc{data: files[AccessFile], access: access}
 	for i, slug := range all.Slugs {
 		own := &all.Agents[i]
 		own.file = AgentFile(slug)

@@ -43,9 +43,8 @@ type Policy struct {
 	Access *perms.Policy
 
 	*vocabulary
-	docs      shelf[doc]      // by file
-	written   *perms.Policy   // access.yaml with all its grants
-	people    []perms.Subject // those of written, in the file's order
+	docs      shelf[doc]    // by file
+	written   *perms.Policy // access.yaml with all its grants
 	templates map[string]*Template
 	skills    map[string]string
 	staff
@@ -141,11 +140,8 @@ func (p *Policy) Files() Files { return new(Policy).Changes(p) }
 // departments that do not exist. It is for judging a change, never a call.
 func (p *Policy) WrittenAccess() *perms.Policy { return p.written }
 
-// People returns the subjects of [Policy.WrittenAccess], in the file's order.
-func (p *Policy) People() []perms.Subject { return p.people }
-
 // Owners returns the people who are enabled, office-wide and lasting owners.
-func (p *Policy) Owners() []string { return ownersAmong(p.people) }
+func (p *Policy) Owners() []string { return ownersIn(p.written) }
 
 // Knows reports whether a name is a person's email or an agent's slug.
 func (p *Policy) Knows(name string) bool {

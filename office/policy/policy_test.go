@@ -300,7 +300,7 @@ read_paths: [/srv]
 func requireAlike(t require.TestingT, want, got *policy.Policy) {
 	require.Equal(t, want.Files(), got.Files())
 	require.Empty(t, policy.Compare(want, got, time.Now()))
-	require.Equal(t, want.People(), got.People())
+	require.Equal(t, want.WrittenAccess().Subjects(), got.WrittenAccess().Subjects())
 	require.Equal(t, want.Access.Subjects(), got.Access.Subjects())
 	require.Equal(t, want.Access.Roles(), got.Access.Roles())
 	require.Equal(t, want.Warnings(), got.Warnings())

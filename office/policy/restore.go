@@ -28,7 +28,6 @@ func Restore(files Files, o Options) (*Policy, error) {
 		if d.access, err = empty.catalog.Parse(AccessFile, bare); err != nil {
 			return nil, err
 		}
-		d.people = d.access.Subjects()
 	}
 	p, _ := empty.build(docs)
 	return p, nil

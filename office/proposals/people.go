@@ -86,18 +86,18 @@ func (e personEdit) keys() (keys []Key) {
 
 // editPeople returns access.yaml after some edits, of which only the last may be a removal.
 func editPeople(p *policy.Policy, edits []personEdit) (data []byte, err error) {
-	data, subjects := p.File(policy.AccessFile), p.People()
+	data, written := p.File(policy.AccessFile), p.WrittenAccess()
 	for n, e := range edits {
-		list, placed := yamledit.List{Key: "humans", Lines: make([]int, 0, len(subjects))}, subjects
+		placed := written
 		if n > 0 {
 			// Lines may have moved. If the file is invalid halfway, none are known.
-			access, _ := p.WrittenAccess().Reparse(p.File(policy.AccessFile), data)
-			placed = access.Subjects()
+			placed, _ = written.Reparse(p.File(policy.AccessFile), data)
 		}
-		for _, s := range placed {
+		list := yamledit.List{Key: "humans", Lines: make([]int, 0, placed.Len())}
+		for s := range placed.All() {
 			list.Lines = append(list.Lines, s.Line)
 		}
-		switch i := slices.IndexFunc(subjects, func(s perms.Subject) bool { return s.ID == e.Email }); {
+		switch i := position(written, e.Email); {
 		case e.Add && i >= 0:
 			return nil, fault.New(fault.Conflict, "email: that person is already in the office")
 		case e.Add:
@@ -114,6 +114,17 @@ func editPeople(p *policy.Policy, edits []personEdit) (data []byte, err error) {
 		}
 	}
 	return data, nil
+}
+
+// position counts the people that are written before one, or is -1 if there is no such person.
+func position(access *perms.Policy, email string) (i int) {
+	for s := range access.All() {
+		if s.ID == email {
+			return i
+		}
+		i++
+	}
+	return -1
 }
 
 var errNoPerson = fault.New(fault.NotFound, "there is no such person")

@@ -357,23 +357,30 @@ func TestALargeLoadLeavesASmallEntry(t *testing.T) {
 
 func BenchmarkLive(b *testing.B) {
 	for _, n := range []int{1000, 10_000} {
-		f := newFixture(b, false, manyAgents(n))
-		b.Run(fmt.Sprintf("restart/%d", n), func(b *testing.B) {
+		var people strings.Builder
+		for i := range n {
+			fmt.Fprintf(&people, "  - email: p%d@example.com\n    name: Person %[1]d\n    roles: [{role: lead, department: d%d}]\n", i, i%50)
+		}
+		access, files := []string{kimViewer + people.String(), kimMember + people.String()}, manyAgents(n)
+		files[policy.AccessFile] = []byte(access[1])
+		f := newFixture(b, false, files)
+		for name, cache := range map[string]string{"restart": "", "cached": filepath.Join(b.TempDir(), "cache")} {
+			b.Run(fmt.Sprintf("%s/%d", name, n), func(b *testing.B) {
+				cfg := f.cfg
+				for cfg.Cache = cache; b.Loop(); {
+					_, err := live.Open(b.Context(), cfg)
+					require.NoError(b, err)
+				}
+			})
+		}
+		b.Run(fmt.Sprintf("reload/%d", n), func(b *testing.B) {
 			for b.Loop() {
-				_, err := live.Open(b.Context(), f.cfg)
-				require.NoError(b, err)
+				f.reload()
 			}
 		})
 		b.Run(fmt.Sprintf("access/%d", n), func(b *testing.B) {
-			var people strings.Builder
-			for i := range n {
-				fmt.Fprintf(&people, "  - email: p%d@example.com\n    name: Person %[1]d\n    roles: [{role: lead, department: engineering}]\n", i)
-			}
-			texts := []string{kimViewer + people.String(), kimMember + people.String()}
-			f.write(policy.AccessFile, texts[1])
-			f.reload()
 			for i := 0; b.Loop(); i++ {
-				f.write(policy.AccessFile, texts[i%2])
+				f.write(policy.AccessFile, access[i%2])
 				require.NoError(b, f.live.Sync(b.Context(), policy.AccessFile))
 			}
 		})
