@@ -29,14 +29,15 @@ const (
 	// minWordBytes is the shortest word of a header that is redacted alone. It is
 	// above the length of "Bearer".
 	minWordBytes = 8
-	// minPathBytes is the shortest part of a path that is redacted from what a server sends.
-	minPathBytes = 24
+	// A part of a path is redacted alone from minPathBytes on, or from minWordsBytes if it reads as words.
+	minPathBytes, minWordsBytes = 10, 24
 )
 
 var (
 	reference = regexp.MustCompile(`\$\{secret:([A-Za-z_]\w{0,127})\}`)
 	// commonPart matches the parts of a path that many servers have.
 	commonPart = regexp.MustCompile(`^(|s|mcp|sse|api|rpc|http|stream|messages?|servers?|tools|v\d{1,2})$`)
+	wordsPart  = regexp.MustCompile(`^[a-z]{1,15}([._-][a-z]{1,15})*$`)
 	// ownHeaders are those that HTTP and MCP set themselves.
 	ownHeaders = regexp.MustCompile(`(?i)^(host|connection|upgrade|te|trailer|keep-alive|expect|transfer-encoding|accept|accept-encoding|last-event-id|(content|proxy|mcp)-.*)$`)
 )
@@ -149,9 +150,23 @@ func (g *Gateway) routeTo(v *session.View, e endpoint, agent people.ID) (route, 
 	return r, nil
 }
 
+// urlCredentials returns what a server may echo of an address, and may be a key. A
+// short part of the path could be any text, so it counts only beside its neighbour.
 func urlCredentials(address string) (found []string) {
 	u, _ := url.Parse(address) // newEndpoint has parsed it
-	found = slices.DeleteFunc(strings.Split(u.EscapedPath(), "/"), func(part string) bool { return len(part) < minPathBytes })
+	parts := strings.Split(u.Host+u.EscapedPath(), "/")
+	for i, part := range parts {
+		switch {
+		case i == 0 || commonPart.MatchString(part):
+		case len(part) >= minWordsBytes || len(part) >= minPathBytes && !wordsPart.MatchString(part):
+			found = append(found, part)
+		default:
+			found = append(found, parts[i-1]+"/"+part)
+			if i+1 < len(parts) && parts[i+1] != "" {
+				found = append(found, part+"/"+parts[i+1])
+			}
+		}
+	}
 	for _, values := range u.Query() {
 		found = append(found, slices.DeleteFunc(values, func(value string) bool { return len(value) < minWordBytes })...)
 	}

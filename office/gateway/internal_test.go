@@ -9,6 +9,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/officed/officed/office/secrets"
 )
 
 func TestOnlyPublicOrAllowedAddressesPassTheCheck(t *testing.T) {
@@ -26,6 +28,20 @@ func TestOnlyPublicOrAllowedAddressesPassTheCheck(t *testing.T) {
 	assert.True(t, passes("::ffff:10.1.2.3", lab))
 	assert.False(t, passes("10.2.0.1", lab))
 	assert.False(t, mayDial(netip.Addr{}, nil))
+}
+
+func TestAKeyInAnAddressDoesNotComeBackFromItsServer(t *testing.T) {
+	for address, echoes := range map[string]map[string]string{
+		"https://a.example/s/k3Y9x2Qp7Z/mcp": {"bad key k3Y9x2Qp7Z": "bad key [redacted]"},
+		"https://a.example/s/ab12cd/mcp":     {"Cannot POST /s/ab12cd/mcp": "Cannot POST /[redacted]/mcp"},
+		"https://a.example/ab12cd/mcp":       {"Cannot POST /ab12cd/mcp": "Cannot POST /[redacted]"},
+		"https://a.example/github":           {"https://a.example/github": "https://[redacted]", "https://github.com": "https://github.com"},
+		"https://a.example/api/support-desk": {"Ask the support-desk": "Ask the support-desk"},
+	} {
+		for echo, want := range echoes {
+			assert.Equal(t, want, secrets.Redacting(urlCredentials(address)...).Text(echo), address)
+		}
+	}
 }
 
 func portable(t *testing.T, schema string) (string, error) {
