@@ -29,7 +29,7 @@ type Filter struct {
 	Search string
 }
 
-// keys returns the shelves that hold the visible notes of a filter, and no others.
+// keys returns the shelves that hold the visible notes of a filter.
 func (f Filter) keys(v *session.View) (keys []string, err error) {
 	if !v.IsAgent() {
 		if f.Owner != Shared {
@@ -63,7 +63,7 @@ func List[T any](v *session.View, f Filter, limit int, cursor string, show func(
 		return func(yield func(string, *Note) bool) {
 			var examined int
 			for position, n := range shelves.Scan(v, table.Under(keys...).Backward().From(after)) {
-				if matches(v, n, terms) && !yield(position, n) {
+				if Visible(v, n) && matches(v, n, terms) && !yield(position, n) {
 					return
 				}
 				if examined++; examined == maxExamined {

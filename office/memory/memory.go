@@ -14,6 +14,7 @@ import (
 	"github.com/officed/officed/ledger"
 	"github.com/officed/officed/office/people"
 	"github.com/officed/officed/office/policy"
+	"github.com/officed/officed/office/runs"
 	"github.com/officed/officed/office/session"
 	"github.com/officed/officed/perms"
 )
@@ -129,10 +130,20 @@ func History(r ledger.Reader, id ID, from int) iter.Seq[*Revision] {
 func Manages(v *session.View) bool { return !v.IsAgent() && v.Can(policy.MemoryManage, perms.At()) }
 
 // Visible reports whether the actor, who may read memory, may know of a note.
-// An agent sees what is active for it, and the drafts that it wrote.
+// An agent sees what is active for it, and the drafts that it wrote and may repeat.
 func Visible(v *session.View, n *Note) bool {
 	if !v.IsAgent() {
 		return n.Agent == Shared || Manages(v)
 	}
-	return (n.Agent == Shared || n.Agent == v.Me.ID) && (n.Status == Active || n.Status == Draft && n.Author == v.Me.ID)
+	return (n.Agent == Shared || n.Agent == v.Me.ID) && (n.Status == Active || n.Status == Draft && n.Author == v.Me.ID && !withheld(v, n))
+}
+
+// withheld reports whether a note is a draft of an agent's own that a run may not
+// repeat: one that it wrote in another thread, for other people.
+func withheld(v *session.View, n *Note) bool {
+	if n.Agent == Shared || n.Status != Draft {
+		return false
+	}
+	run, ok := runs.Get(v, n.Run)
+	return ok && run.Thread != v.Thread && !v.MayRepeat(run.Origin.People...)
 }
