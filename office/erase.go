@@ -33,6 +33,7 @@ func (o *Office) erasers() []erasure.Step {
 	return []erasure.Step{
 		o.Runs.EraseFolders(func(*runs.Run) (sandbox.Area, bool) { return sandbox.Everything, true }),
 		o.Runs.EraseFolders(coding.FolderOf),
+		{Remove: o.Runs.EraseAudience},
 		{Mark: approvals.MarkNotes},
 		{Mark: runs.MarkAnswers},
 		files.Erasure, chat.Erasure, mail.Erasure, tasks.Erasure, memory.Erasure,

@@ -28,6 +28,7 @@ import (
 	"github.com/officed/officed/office/people"
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/office/runs"
+	"github.com/officed/officed/office/sandbox"
 	"github.com/officed/officed/office/session"
 	"github.com/officed/officed/tools"
 )
@@ -304,7 +305,7 @@ func TestEraseDeletesTheFoldersOfAgentsThatWorkedForThePersonAlone(t *testing.T)
 	folder := func(slug string) (dir string) {
 		require.NoError(t, s.Office.Office.Store.View(t.Context(), func(v *session.View) error {
 			id, _ := people.FindID(v, people.Agent, slug)
-			dir = filepath.Join(s.Office.Office.Sandbox.Folder(id), "cache")
+			dir = filepath.Join(s.Office.Office.Sandbox.Folder(id, sandbox.Overseers), "cache")
 			return os.MkdirAll(filepath.Join(dir, "module"), 0o700)
 		}))
 		return dir

@@ -23,6 +23,7 @@ import (
 	"github.com/officed/officed/office/officetest"
 	"github.com/officed/officed/office/people"
 	"github.com/officed/officed/office/policy"
+	"github.com/officed/officed/office/sandbox"
 	"github.com/officed/officed/office/session"
 	"github.com/officed/officed/tools"
 )
@@ -148,7 +149,7 @@ func TestARepairWaitsForItsBackupAndThenReloadsThePolicy(t *testing.T) {
 		require.NoError(t, os.WriteFile(filepath.Join(o.Dir, "policy", policy.OfficeFile), []byte("name: Repaired\n"), 0o600))
 
 		ada := o.As(officetest.Admin).Must("write_agent_file", args{"agentId": "ada", "path": "scripts/a.sh", "content": "echo"}).Text("agentId")
-		work := o.Office.Sandbox.Folder(people.ID(ada))
+		work := o.Office.Sandbox.Folder(people.ID(ada), sandbox.Overseers)
 		require.NoError(t, os.MkdirAll(work, 0o700))
 
 		member.Refused(tools.Forbidden, "repair_workspace_runtime", nil)

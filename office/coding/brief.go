@@ -57,7 +57,7 @@ func (d *Desk) enterFolder(v *session.View, job *runs.Job, l *runs.Launch) error
 	}
 	l.Dir = path.Join(sessionsDir, job.Thread.ID)
 	// The agent controls its folder, so no state of it may stop a session.
-	if work, err := os.OpenRoot(d.with.Sandbox.Folder(job.Agent.Account.ID)); err == nil {
+	if work, err := os.OpenRoot(d.with.Sandbox.Folder(job.Agent.Account.ID, job.Audience(v))); err == nil {
 		setAside(v, work)
 		go func() { // the snapshot must not wait for a large clone
 			defer work.Close()

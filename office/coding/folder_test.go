@@ -38,7 +38,7 @@ func TestASessionsFolderStaysForAWeek(t *testing.T) {
 		owner.Must("connect_cloud_coding_repo", args{"repo": "acme/api"})
 		owner.Must("set_agent_cloud_coding", args{"agentId": "ext", "provider": "codex", "enabled": true})
 		o.WritePolicy("office.yaml", "name: Acme\nforge: {kind: gitea, url: \"http://127.0.0.1\"}\n")
-		work := o.Office.Sandbox.Folder(people.ID(ext.Must("account_status", nil).Text("accountId")))
+		work := o.Office.Sandbox.Folder(people.ID(ext.Must("account_status", nil).Text("accountId")), sandbox.AudienceOf())
 		session := func() string {
 			folder := filepath.Join(work, o.Wait(ext.Must("coding_start", args{"task": "x"}).Text("runId")).Text("reply"))
 			require.NoError(t, os.MkdirAll(folder, 0o700))
@@ -72,7 +72,7 @@ func TestErasingAPersonDeletesTheFoldersOfTheirSessions(t *testing.T) {
 		owner.Must("connect_cloud_coding_repo", args{"repo": "acme/api"})
 		owner.Must("set_agent_cloud_coding", args{"agentId": "ada", "provider": "codex", "enabled": true})
 		o.WritePolicy("office.yaml", "name: Acme\nforge: {kind: gitea, url: \"http://127.0.0.1\"}\n")
-		work := o.Office.Sandbox.Folder(people.ID(o.As("ada").Must("account_status", nil).Text("accountId")))
+		work := o.Office.Sandbox.Folder(people.ID(o.As("ada").Must("account_status", nil).Text("accountId")), sandbox.Overseers)
 		session := func(person string) string {
 			asked := o.Wait(o.As(person).Must("agent_chat", args{"slug": "ada", "message": "Code"}).Text("run_id"))
 			folder := filepath.Join(work, o.Wait(asked.Text("reply")).Text("reply"))

@@ -2,6 +2,7 @@ package runs
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -65,14 +66,34 @@ func (r *Runs) EraseFolders(in func(*Run) (sandbox.Area, bool)) erasure.Step {
 			}
 		})
 		for f, alone := range theirs {
-			if err == nil && alone && r.processes.host.Holds(f.agent, f.area) {
-				if j.Counts.Folders++; !j.DryRun {
-					err = r.processes.host.Discard(f.agent, f.area)
-				}
+			if err == nil && alone {
+				err = r.discard(j, f.agent, f.area)
 			}
 		}
 		return err
 	}}
+}
+
+// EraseAudience deletes the folders that agents keep for the person, on this machine.
+func (r *Runs) EraseAudience(j *erasure.Job) error {
+	agents := map[people.ID]bool{}
+	err := erasure.Each(j, runs, func(_ *session.View, run *Run) { agents[run.Agent] = true })
+	for agent := range agents {
+		for _, account := range j.Accounts {
+			err = errors.Join(err, r.discard(j, agent, sandbox.AudienceOf(account).Area()))
+		}
+	}
+	return err
+}
+
+func (r *Runs) discard(j *erasure.Job, agent people.ID, area sandbox.Area) error {
+	if !r.processes.host.Holds(agent, area) {
+		return nil
+	}
+	if j.Counts.Folders++; j.DryRun {
+		return nil
+	}
+	return r.processes.host.Discard(agent, area)
 }
 
 func markTranscripts(j *erasure.Job) error {

@@ -4,8 +4,11 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"slices"
 
 	"github.com/officed/officed/internal/fault"
+	"github.com/officed/officed/internal/table"
+	"github.com/officed/officed/office/people"
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/office/sandbox"
 	"github.com/officed/officed/office/session"
@@ -71,13 +74,37 @@ func (j *Job) Sandbox(ctx context.Context, refused func(host, why string)) (*san
 	spec := sandbox.Spec{Agent: j.Agent.Account.ID, Policy: j.Agent.Sandbox, Office: j.office.Handler(j), Refused: refused}
 	spec.Until, _ = ctx.Deadline()
 	err := j.store.View(ctx, func(v *session.View) error {
-		spec.Files, spec.Resources = j.processes.files(v, j.Agent), sandbox.ResourcesOf(v)
+		spec.Audience, spec.Files, spec.Resources = j.Audience(v), j.processes.files(v, j.Agent), sandbox.ResourcesOf(v)
 		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
 	return j.processes.host.Open(spec)
+}
+
+// Audience says in which of its agent's folders the run works: that of those behind
+// it who may not read all that the agent does. A run for overseers alone goes on
+// with the work of whoever began its thread.
+func (j *Job) Audience(v *session.View) sandbox.Audience {
+	run, _ := Get(v, j.ID)
+	if a := audienceOf(v, run); a != sandbox.Overseers {
+		return a
+	}
+	first, _ := table.First(byThread.Scan(v, table.Under(threadKey(run.Agent, run.Thread))))
+	// Someone who was an overseer then has no folder of their own.
+	if a := audienceOf(v, first); j.processes.host.Holds(run.Agent, a.Area()) {
+		return a
+	}
+	return sandbox.Overseers
+}
+
+func audienceOf(v *session.View, run *Run) sandbox.Audience {
+	others := slices.DeleteFunc(slices.Clone(run.Origin.People), func(id people.ID) bool { return v.Oversees(id, run.Agent) })
+	if len(others) == 0 && len(run.Origin.People) > 0 {
+		return sandbox.Overseers
+	}
+	return sandbox.AudienceOf(others...)
 }
 
 // Launch returns what the run's programs start with.

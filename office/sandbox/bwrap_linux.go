@@ -173,10 +173,10 @@ func (b *Box) mounts(visible []string) ([]string, error) {
 		entries, _ := os.ReadDir(dir)
 		return len(entries) == 0 || slices.ContainsFunc(visible, func(path string) bool { return underAny(path, []string{dir}) })
 	})))
-	dir := b.host.agentDir(b.spec.Agent)
+	dir := b.host.audienceDir(b.spec.Agent, b.spec.Audience)
 	return append(v.args,
 		"--bind", filepath.Join(dir, workDir), b.Work, "--bind", filepath.Join(dir, homeDir), b.Home,
-		"--ro-bind", filepath.Join(dir, filesDir), agentRoot+"/"+filesDir, "--ro-bind-try", b.extra, b.Places.extra,
+		"--ro-bind", filepath.Join(b.host.agentDir(b.spec.Agent), filesDir), agentRoot+"/"+filesDir, "--ro-bind-try", b.extra, b.Places.extra,
 	), nil
 }
 

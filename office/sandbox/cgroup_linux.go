@@ -91,7 +91,7 @@ func confine(parent string, r Resources, pid int) (release func() error, err err
 	}
 	return func() error {
 		defer os.RemoveAll(dir)
-		if r.MemoryMB > 0 && sumOf(filepath.Join(dir, "memory.events"), "oom_kill") > 0 {
+		if r.MemoryMB > 0 && numbersIn(filepath.Join(dir, "memory.events"))["oom_kill"] > 0 {
 			return overran(r.MemoryMB)
 		}
 		return nil

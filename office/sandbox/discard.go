@@ -12,10 +12,10 @@ import (
 // Area is a part of an agent's folders.
 type Area string
 
-// Everything is an agent's working folder and its home.
+// Everything is all of an agent's working folders and homes.
 const Everything Area = ""
 
-// InWork is a folder within the working folder.
+// InWork is a folder within the working folder of the [Overseers].
 func InWork(name string) Area { return Area(path.Join(workDir, name)) }
 
 // Holds reports whether an area of an agent's exists on this machine.

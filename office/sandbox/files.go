@@ -55,13 +55,19 @@ func replace(root *os.Root, name string, content []byte) error {
 // project makes an agent's folders, with exactly these custom files. They lie
 // beside the working folder, which links to them: a sandbox cannot change them,
 // and nothing is written or mounted through a path that the agent controls.
-func (h *Host) project(agent people.ID, files []File) error {
+func (h *Host) project(agent people.ID, a Audience, files []File) error {
 	h.projecting.Lock()
 	defer h.projecting.Unlock()
-	dir := h.agentDir(agent)
-	for _, own := range []string{filepath.Join(dir, workDir), filepath.Join(dir, homeDir)} {
+	dir, theirs := h.agentDir(agent), h.audienceDir(agent, a)
+	for _, own := range []string{filepath.Join(theirs, workDir), filepath.Join(theirs, homeDir)} {
 		// The agent may have taken away its own right to enter, but cannot replace the folder.
 		if err := errors.Join(os.MkdirAll(own, 0o700), os.Chmod(own, 0o700)); err != nil {
+			return err
+		}
+	}
+	if a != Overseers && len(files) > 0 {
+		// With no sandbox, nothing mounts the custom files beside this working folder.
+		if err := os.Symlink(filepath.Join("..", "..", filesDir), filepath.Join(theirs, filesDir)); err != nil && !errors.Is(err, fs.ErrExist) {
 			return err
 		}
 	}
@@ -73,7 +79,7 @@ func (h *Host) project(agent people.ID, files []File) error {
 	_, _ = lock.TryLockContext(waiting, lockPause)
 	err := errors.Join(
 		within(filepath.Join(dir, filesDir), func(root *os.Root) error { return mirror(root, files) }),
-		within(filepath.Join(dir, workDir), func(work *os.Root) error { return link(work, files) }),
+		within(filepath.Join(theirs, workDir), func(work *os.Root) error { return link(work, files) }),
 		sweep(filepath.Join(dir, extraDir)),
 	)
 	if err != nil {

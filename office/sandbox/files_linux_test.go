@@ -20,7 +20,7 @@ func TestAnAgentKeepsItsFoldersAndSeesNoOthers(t *testing.T) {
 	f := newFixture(t)
 	f.sh(`echo work > note; echo home > ~/note; echo gone > /tmp/note`)
 	assert.Equal(t, "/agent/work\nagent\nwork\nhome", f.sh(`pwd; whoami; cat note ~/note /tmp/note 2>/dev/null`))
-	assert.FileExists(t, filepath.Join(f.host.Folder("ada"), "note"))
+	assert.FileExists(t, filepath.Join(f.host.Folder("ada", sandbox.Overseers), "note"))
 
 	f.spec.Agent = "bo"
 	assert.Empty(t, f.sh(`ls -A; ls -A ~; ls -d `+f.office+` /etc/shadow /root /home /run /var /opt /sys 2>/dev/null`))
@@ -96,7 +96,7 @@ func TestExtraFilesLastForOneRun(t *testing.T) {
 		c := shell(`cat $EXTRA/a/b.json; basename $PWD`)
 		c.Files, c.Dir = map[string][]byte{"a/b.json": []byte("{}\n")}, "repos/api"
 		assert.Equal(t, "{}\napi", f.must(c))
-		left, _ := filepath.Glob(f.host.Folder("ada") + "/../extra/*")
+		left, _ := filepath.Glob(f.host.Folder("ada", sandbox.Overseers) + "/../extra/*")
 		assert.Empty(t, left)
 	})
 }
@@ -108,7 +108,7 @@ func TestRepairRestoresFilesAndKeepsWork(t *testing.T) {
 	folders, err := f.host.Repair(func(people.ID) ([]sandbox.File, error) { return f.spec.Files, nil })
 	require.NoError(t, err)
 	assert.Equal(t, 1, folders)
-	work := f.host.Folder("ada")
+	work := f.host.Folder("ada", sandbox.Overseers)
 	script, _ := os.ReadFile(work + "/scripts/a")
 	assert.Equal(t, "right", string(script))
 	assert.FileExists(t, work+"/note")

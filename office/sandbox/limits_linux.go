@@ -2,32 +2,16 @@ package sandbox
 
 import (
 	"context"
-	"fmt"
 	"math"
 	"math/rand/v2"
-	"os"
-	"slices"
-	"strconv"
-	"strings"
 
-	"github.com/KimMachineGun/automemlimit/memlimit"
 	"golang.org/x/sys/unix"
 
-	"github.com/officed/officed/internal/fault"
 	"github.com/officed/officed/office/sandbox/internal/warden"
 )
 
 // maxTasks bounds the processes and threads of one sandbox.
 const maxTasks = 2048
-
-// machineMemoryMB returns the machine's memory, or what the daemon's cgroup has of it.
-func machineMemoryMB() int {
-	total, _ := memlimit.FromSystem()
-	if limit, err := memlimit.FromCgroup(); err == nil {
-		total = min(total, limit)
-	}
-	return int(total >> 20)
-}
 
 func (h *Host) enforceable(r Resources) InForce {
 	if h.cgroups() != "" {
@@ -52,7 +36,7 @@ func (b *Box) limit(ctx context.Context, pid int, stop context.CancelCauseFunc) 
 		return confine(b.host.cgroups(), b.limits.Resources, tree[0])
 	}
 	if b.limits.Memory == Watchdog {
-		go watch(ctx, tree[0], b.limits.MemoryMB, stop)
+		go b.watchMemory(ctx, tree[0], stop)
 	}
 	if b.limits.CPU == Affinity {
 		err = pin(tree[0], int(b.limits.CPUs))
@@ -68,11 +52,6 @@ func limitTasks(pid int) error {
 	}
 	n := min(was.Cur, maxTasks)
 	return unix.Prlimit(pid, unix.RLIMIT_NPROC, &unix.Rlimit{Cur: n, Max: n}, nil)
-}
-
-func overran(memoryMB int) error {
-	return fault.New(fault.Limit, "The program used more than its %d MB of memory, and was ended.", memoryMB).
-		Advise("An admin can raise memoryMb with set_workspace_runtime_resources.")
 }
 
 // cores lists those on which the daemon may run.
@@ -95,46 +74,4 @@ func pin(pid, n int) error {
 		set.Set(all[i])
 	}
 	return unix.SchedSetaffinity(pid, &set)
-}
-
-// watch stops the processes below one when they hold too much memory twice in a
-// row. Once is not enough: a child shares all of its parent's until it starts a program.
-func watch(ctx context.Context, pid, limitMB int, stop context.CancelCauseFunc) {
-	for was := false; pause(ctx, watchEvery); {
-		// The first sum is cheap, and counts a shared page once for each process.
-		tree := warden.Descendants(pid)
-		is := heldKB(tree, false) > limitMB<<10 && heldKB(tree, true) > limitMB<<10
-		if was && is {
-			stop(overran(limitMB))
-			return
-		}
-		was = is
-	}
-}
-
-// heldKB sums the memory of some processes that no file on disk backs.
-func heldKB(pids []int, exact bool) (total int) {
-	for _, pid := range pids {
-		kb := 0
-		if exact {
-			kb = sumOf(fmt.Sprintf("/proc/%d/smaps_rollup", pid), "Pss_Anon:", "Pss_Shmem:", "SwapPss:")
-		}
-		if kb == 0 { // a process can close that file to others
-			kb = sumOf(fmt.Sprintf("/proc/%d/status", pid), "RssAnon:", "RssShmem:", "VmSwap:")
-		}
-		total += kb
-	}
-	return total
-}
-
-// sumOf adds up the numbers behind some names in a file of the kernel's. A file that is gone gives 0.
-func sumOf(file string, names ...string) (sum int) {
-	text, _ := os.ReadFile(file)
-	for line := range strings.Lines(string(text)) {
-		if fields := strings.Fields(line); len(fields) > 1 && slices.Contains(names, fields[0]) {
-			n, _ := strconv.Atoi(fields[1])
-			sum += n
-		}
-	}
-	return sum
 }

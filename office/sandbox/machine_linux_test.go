@@ -23,7 +23,7 @@ func TestNoProgramGoesWithoutASandboxBesideOtherOffices(t *testing.T) {
 func TestBesideOtherOfficesAPolicyNamesOnlyThePathsThatAreOffered(t *testing.T) {
 	f, kept := newFixture(t), write(t, t.TempDir()+"/kept.sh", "#!/bin/sh\n")
 	around := filepath.Dir(f.office)
-	offered, agents := write(t, around+"/tools/run.sh", "echo offered"), f.host.Folder("ada")
+	offered, agents := write(t, around+"/tools/run.sh", "echo offered"), f.host.Folder("ada", sandbox.Overseers)
 	require.NoError(t, os.MkdirAll(agents, 0o700))
 	require.NoError(t, os.Symlink(kept, around+"/tools/out"))
 	require.NoError(t, os.Symlink(offered, agents+"/link"))

@@ -24,7 +24,7 @@ const stubborn = `trap '' TERM INT HUP; exec 9>lock; flock 9; (setsid sleep 600 
 
 // lock takes the lock that stubborn holds, which succeeds once all its processes are gone.
 func (f *fixture) lock(how int) error {
-	file, err := os.Open(filepath.Join(f.host.Folder("ada"), "lock"))
+	file, err := os.Open(filepath.Join(f.host.Folder("ada", sandbox.Overseers), "lock"))
 	require.NoError(f.t, err)
 	defer file.Close()
 	return syscall.Flock(int(file.Fd()), syscall.LOCK_EX|how)

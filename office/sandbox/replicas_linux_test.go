@@ -28,7 +28,7 @@ func TestReplicasPrepareOneAgentSideBySide(t *testing.T) {
 			})
 		}
 		replicas.Wait()
-		made, _ := filepath.Glob(filepath.Join(f.host.Folder(f.spec.Agent), "*"))
+		made, _ := filepath.Glob(filepath.Join(f.host.Folder(f.spec.Agent, sandbox.Overseers), "*"))
 		assert.Len(t, made, 1)
 	}
 }

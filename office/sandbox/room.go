@@ -36,7 +36,7 @@ func (h *Host) admit(agent people.ID, diskMB int) error {
 }
 
 func overfull(code fault.Code, agent people.ID, diskMB int) error {
-	return fault.New(code, "The agent's working folder and home hold more than its %d MB of disk.", diskMB).
+	return fault.New(code, "The agent's working folders and homes hold more than its %d MB of disk.", diskMB).
 		Advise("An admin can raise diskMb with set_workspace_runtime_resources, also to let it tidy up. Its files are in %s/%s in the office's folder.", Dir, agent)
 }
 

@@ -1,7 +1,9 @@
 package sandbox_test
 
 import (
+	"context"
 	"errors"
+	"strconv"
 	"sync/atomic"
 	"testing"
 
@@ -34,6 +36,9 @@ func TestASandboxHasBoundsWithNoSetting(t *testing.T) {
 	f := newFixture(t)
 	assert.Regexp(t, `2048 +2048`, f.sh("grep processes /proc/self/limits"))
 	assert.Equal(t, "1000", f.sh("cat /proc/self/oom_score_adj"))
+	priority, err := unix.Getpriority(unix.PRIO_PROCESS, 0)
+	require.NoError(t, err)
+	assert.Equal(t, strconv.Itoa(min(20-priority+5, 19)), f.sh("nice"))
 	assert.Contains(t, f.sh("touch /dev/shm/a && df -k /dev/shm"), " 1048576 ")
 	assert.Contains(t, f.sh("echo >/dev/null && touch /dev/a"), "Read-only")
 	need(t, "fallocate")
@@ -50,6 +55,38 @@ func TestMemoryAndDiskAreLimitedWithNoSetting(t *testing.T) {
 	assert.Positive(t, held.MemoryMB)
 	assert.LessOrEqual(t, uint64(held.MemoryMB)<<20, uint64(machine.Totalram)*uint64(machine.Unit)/2)
 	assert.EqualValues(t, disk.Size(f.office)>>22, held.DiskMB)
+}
+
+func TestFilesInMemoryCountAsMemory(t *testing.T) {
+	f := newFixture(t)
+	f.host.SetMemoryMB(128)
+	_, _, err := f.run(t.Context(), shell("head -c 40000000 /dev/zero | tee /tmp/a >/dev/shm/b; sleep 60"))
+	assert.True(t, fault.Is(err, fault.Limit), err)
+	assert.ErrorContains(t, err, "its 64 MB")
+}
+
+func TestOfProgramsThatTogetherOutgrowTheMachineTheLargestEnds(t *testing.T) {
+	f := newFixture(t)
+	f.host.SetMemoryMB(128)
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	type end struct {
+		mb  string
+		err error
+	}
+	ended := make(chan end)
+	for _, mb := range []string{"25", "50", "30"} {
+		go func() {
+			_, _, err := f.run(ctx, shell("head -c "+mb+"M /dev/zero >/tmp/a; sleep 60"))
+			ended <- end{mb, err}
+		}()
+	}
+	first := <-ended
+	assert.Equal(t, "50", first.mb)
+	assert.ErrorContains(t, first.err, "together used more than 96 MB")
+	cancel()
+	assert.ErrorIs(t, (<-ended).err, context.Canceled)
+	assert.ErrorIs(t, (<-ended).err, context.Canceled)
 }
 
 func TestAnAgentOverItsShareOfTheDiskStopsAndTheOthersGoOn(t *testing.T) {

@@ -64,6 +64,8 @@ type Host struct {
 	tight func() bool
 	// memoryMB gives the memory that this process may use.
 	memoryMB func() int
+	// holding has, by its warden's process id, the KiB of memory that each program last held.
+	holding sync.Map
 	// overfull holds the agents whose files were over their limit when last counted.
 	overfull sync.Map
 	counting singleflight.Group
@@ -112,15 +114,12 @@ func realPaths(dir string) ([]string, error) {
 	return paths, err
 }
 
-// Folder returns where on this machine an agent's working folder is. The agent
-// controls all in it, so open it only with [os.OpenRoot].
-func (h *Host) Folder(agent people.ID) string { return filepath.Join(h.agentDir(agent), workDir) }
-
 func (h *Host) agentDir(agent people.ID) string { return filepath.Join(h.office, Dir, string(agent)) }
 
 // Spec describes the sandbox of one run.
 type Spec struct {
 	Agent     people.ID
+	Audience  Audience
 	Policy    policy.Sandbox
 	Files     []File
 	Resources Resources
@@ -137,7 +136,7 @@ type Places struct {
 	// URL is the office's, with no slash at its end.
 	URL string
 	// Work is the agent's working folder, and Home its HOME. Both last from
-	// run to run, and are shared by its runs.
+	// run to run, and are shared by its runs for one [Audience].
 	Work, Home string
 
 	extra string
@@ -167,8 +166,8 @@ func (h *Host) Open(spec Spec) (*Box, error) {
 	if err := cmp.Or(h.permit(spec.Policy), h.admit(spec.Agent, limits.DiskMB)); err != nil {
 		return nil, err
 	}
-	dir := h.agentDir(spec.Agent)
-	b := &Box{host: h, spec: spec, extra: filepath.Join(dir, extraDir, extraName(spec.Until)), limits: limits}
+	dir := h.audienceDir(spec.Agent, spec.Audience)
+	b := &Box{host: h, spec: spec, extra: filepath.Join(h.agentDir(spec.Agent), extraDir, extraName(spec.Until)), limits: limits}
 	if !spec.Policy.None {
 		support := h.Support()
 		if !support.Available {
@@ -176,7 +175,7 @@ func (h *Host) Open(spec Spec) (*Box, error) {
 		}
 		b.bwrap = support.program
 	}
-	if err := h.project(spec.Agent, spec.Files); err != nil {
+	if err := h.project(spec.Agent, spec.Audience, spec.Files); err != nil {
 		return nil, fmt.Errorf("preparing the agent's folder: %w", err)
 	}
 	if spec.Policy.None {
@@ -269,7 +268,7 @@ func (b *Box) Run(ctx context.Context, c Command) (Exit, error) {
 // prepare makes the folder in which a command starts, and writes its files.
 func (b *Box) prepare(c Command) error {
 	if c.Dir != "" {
-		if err := within(b.host.Folder(b.spec.Agent), func(work *os.Root) error { return work.MkdirAll(c.Dir, 0o700) }); err != nil {
+		if err := within(b.host.Folder(b.spec.Agent, b.spec.Audience), func(work *os.Root) error { return work.MkdirAll(c.Dir, 0o700) }); err != nil {
 			return err
 		}
 	}

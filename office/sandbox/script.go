@@ -118,7 +118,7 @@ func missingScript(script string, unboxed bool) error {
 
 // mayHave reports whether a name may lead to a file from the agent's working folder.
 func (h *Host) mayHave(spec Spec, name string) bool {
-	work, err := os.OpenRoot(h.Folder(spec.Agent))
+	work, err := os.OpenRoot(h.Folder(spec.Agent, spec.Audience))
 	if err == nil {
 		defer work.Close()
 		_, err = work.Stat(name)

@@ -70,7 +70,7 @@ func (h *Host) Repair(filesOf func(people.ID) ([]File, error)) (folders int, err
 		if agent := people.ID(e.Name()); e.IsDir() {
 			files, failure := filesOf(agent)
 			if folders++; failure == nil {
-				failure = h.project(agent, files)
+				failure = h.project(agent, Overseers, files)
 			}
 			err = errors.Join(err, failure)
 		}

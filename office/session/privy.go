@@ -30,6 +30,11 @@ func (v *View) MayRepeat(privy ...people.ID) bool {
 		})
 	}
 	return !slices.ContainsFunc(v.Origin.People, func(id people.ID) bool {
-		return !slices.Contains(privy, id) && !v.PersonCan(id, policy.RunTranscriptRead, v.TargetOf(v.MyID()))
+		return !slices.Contains(privy, id) && !v.Oversees(id, v.MyID())
 	})
+}
+
+// Oversees reports whether a person may read all that an agent does.
+func (v *View) Oversees(person, agent people.ID) bool {
+	return v.PersonCan(person, policy.RunTranscriptRead, v.TargetOf(agent))
 }

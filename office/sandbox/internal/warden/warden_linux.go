@@ -9,13 +9,20 @@ import (
 const (
 	prSetChildSubreaper      = 36
 	keyctlJoinSessionKeyring = 1
+	// yield is how much nicer than the daemon a program is. It gets a third of the share of a busy core.
+	yield = 5
 )
 
 // adopt makes orphans fall to the warden. In a sandbox they do already; there it
 // closes itself to the program, and leaves the daemon's kernel keyring. If the
-// machine runs out of memory, the kernel ends a program before the daemon.
+// machine runs out of memory, the kernel ends a program before the daemon, and
+// on a busy core the daemon comes first.
 func adopt(inside bool) error {
 	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("1000"), 0) // fails where /proc is read-only
+	// The kernel gives 20 less the niceness. It is that of this thread, which starts the program.
+	if priority, err := syscall.Getpriority(syscall.PRIO_PROCESS, 0); err == nil {
+		_ = syscall.Setpriority(syscall.PRIO_PROCESS, 0, 20-priority+yield) // a service's filter may forbid it
+	}
 	if !inside {
 		return prctl(prSetChildSubreaper, 1)
 	}
