@@ -1,6 +1,7 @@
 package proposals
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 	"time"
@@ -151,6 +152,10 @@ func (p *plan) permit(v *session.View) error {
 			return fault.New(fault.Forbidden, "this lets %s read the policy's repository, so it takes %s in the whole office", c.Slug, policy.PolicyRead).
 				Advise("Ask an admin to merge it.").Because("not_held")
 		}
+		if gainsRepos(c) && !v.Can(policy.PolicyMerge, perms.At()) {
+			return fault.New(fault.Forbidden, "this gives %s a repository, which belongs to no department, so it takes %s in the whole office", c.Slug, policy.PolicyMerge).
+				Advise("Ask an office-wide approver to merge it.").Because("not_held")
+		}
 		for _, capability := range c.Gained() {
 			if scope, wakes := policy.WakeScope(capability); wakes && !v.Can(policy.AgentChat, p.targetOf(scope)) {
 				return fault.New(fault.Forbidden, "this lets %s wake others, so it takes %s on %s %s, which takes the role %s",
@@ -182,6 +187,12 @@ func (p *plan) permit(v *session.View) error {
 // readsPolicy reports whether git gives an agent, which may be nil, all of the policy.
 func (p *plan) readsPolicy(a *policy.Agent) bool {
 	return a != nil && slices.ContainsFunc(slices.Concat(a.ReadRepos, a.WriteRepos), p.after.Office.Forge.IsPolicyRepo)
+}
+
+// gainsRepos reports whether a change lets an agent read or write a repository that it could not.
+func gainsRepos(c policy.AgentChange) bool {
+	was, is := cmp.Or(c.Before, &policy.Agent{}), cmp.Or(c.After, &policy.Agent{})
+	return len(without(is.WriteRepos, was.WriteRepos))+len(without(is.ReadRepos, slices.Concat(was.ReadRepos, was.WriteRepos))) > 0
 }
 
 func without[T comparable](all, others []T) []T {

@@ -206,14 +206,18 @@ func TestAWakeCapabilityIsGrantedOnlyByThoseWhoCouldWakeThatAgent(t *testing.T) 
 	o.As(approver).Must("proposal_merge", id)
 }
 
-func TestThePolicysRepositoryIsGivenOnlyByThoseWhoMayReadThePolicy(t *testing.T) {
+func TestADepartmentsApproverGivesNoRepository(t *testing.T) {
 	o := newOffice(t, person("local", "{role: approver, department: engineering}"))
 	o.WritePolicy(policy.OfficeFile, "name: Acme\ndefaults: {runtime: demo}\n"+forgetest.New(t).Settings("acme/policy"))
 	local := o.As("local@example.com")
 	hire := func(name, key, repo string) args {
 		return o.file(lead, "hire_propose", args{"role": "engineer", "name": name, "department": "engineering", key: []string{repo}})
 	}
-	local.Must("proposal_merge", hire("Cy", "write_repos", "acme/api"))
+	for _, id := range []args{hire("Cy", "write_repos", "acme/api"), hire("Flo", "read_repos", "acme/api")} {
+		assert.Contains(t, local.Refused(tools.Forbidden, "proposal_merge", id).Message, "in the whole office")
+		o.As(approver).Must("proposal_merge", id)
+	}
+	local.Must("proposal_merge", o.file(lead, "agent_update", args{"slug": "cy", "budget_usd_per_day": 4}))
 	for _, id := range []args{hire("Di", "read_repos", "Acme/Policy.git"), hire("Ed", "write_repos", "acme/policy")} {
 		assert.Contains(t, local.Refused(tools.Forbidden, "proposal_merge", id).Message, "policy's repository")
 		o.As(owner).Must("proposal_merge", id)
