@@ -2104,7 +2104,7 @@ type PlatformSetWorkspaceRuntimeResourcesInput struct {
 	MemoryMb *int `json:"memoryMb,omitzero"`
 	// Cores for each run's program: at least 0.1, or 0 for no limit. Omit it to keep the limit.
 	Cpus *float64 `json:"cpus,omitzero"`
-	// Disk for each employee's working folder and home, in MiB, or 0 for a quarter of the disk. Omit it to keep the limit.
+	// Disk for each employee's working folders and homes, in MiB, or 0 for a quarter of the disk. Omit it to keep the limit.
 	DiskMb *int `json:"diskMb,omitzero"`
 	// A new UUID. The same request sent again under it applies once. (at most 128 characters)
 	OperationID string `json:"operationId,omitzero"`

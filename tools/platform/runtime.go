@@ -76,7 +76,7 @@ type RuntimeSync struct {
 type ResourcesInput struct {
 	MemoryMB *int     `json:"memoryMb" doc:"Memory for each run's program, in MiB: at least 64, or 0 for half of the machine's. Omit it to keep the limit."`
 	CPUs     *float64 `json:"cpus" doc:"Cores for each run's program: at least 0.1, or 0 for no limit. Omit it to keep the limit."`
-	DiskMB   *int     `json:"diskMb" doc:"Disk for each employee's working folder and home, in MiB, or 0 for a quarter of the disk. Omit it to keep the limit."`
+	DiskMB   *int     `json:"diskMb" doc:"Disk for each employee's working folders and homes, in MiB, or 0 for a quarter of the disk. Omit it to keep the limit."`
 }
 
 // RuntimeResources are the limits that are set, where 0 is the default, and those in force.
