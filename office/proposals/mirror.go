@@ -111,7 +111,7 @@ func (t *trip) superseded(list []*Proposal) (edits []repo.Edit, err error) {
 	}
 	err = t.desk.store.View(t.ctx, func(v *session.View) error {
 		for _, p := range list {
-			edits = append(edits, ReviewOf(v, p).edit(p.File))
+			edits = append(edits, ReviewOf(v, p).edit(v.Policy, p.File))
 		}
 		return nil
 	})

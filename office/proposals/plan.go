@@ -174,7 +174,7 @@ func replan(v *session.View, p *Proposal, r *Review) (_ *plan, err error) {
 	stale := func(format string, args ...any) error {
 		return fault.New(fault.Conflict, format, args...).Advise("Close this proposal, and propose the change again.").Because("stale")
 	}
-	e := r.edit(p.File)
+	e := r.edit(v.Policy, p.File)
 	if p.Kind == KindHire && slugIsNew(v, v.Policy, p.Subject) != nil {
 		return nil, stale("the slug %s has been taken since this was proposed", p.Subject)
 	}

@@ -86,7 +86,7 @@ func (t *trip) pushBranch(p *Proposal) error {
 	var by repo.Author
 	var stale bool
 	err := t.desk.store.View(t.ctx, func(v *session.View) error {
-		e = ReviewOf(v, p).edit(p.File)
+		e = ReviewOf(v, p).edit(v.Policy, p.File)
 		stale = !policy.Same(v.Policy.File(p.File), e.Before)
 		author, _ := people.Get(v, p.Author)
 		by = authorOf(author, people.Handle(v, p.Author))

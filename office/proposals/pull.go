@@ -134,7 +134,7 @@ func onForge(v *session.View, p *Proposal) string {
 // amend makes a review say what was merged in its place: the file as the merge left it.
 func amend(tx *session.Tx, p *Proposal, merged []byte) {
 	review := ReviewOf(tx, p)
-	e := review.edit(p.File)
+	e := review.edit(tx.Policy, p.File)
 	e.After, review.Effects, review.Access = merged, nil, nil
 	then := *tx.View
 	if before, problems := tx.Policy.With(policy.Files{p.File: e.Before}); len(problems) == 0 {

@@ -115,25 +115,50 @@ func (r *Review) replace(tx *ledger.Tx, former *base) {
 	}
 }
 
-func (r *Review) edit(file string) repo.Edit {
+// inline returns as much of the change as the review itself holds.
+func (r *Review) inline(file string) repo.Edit {
 	e := repo.Edit{File: file}
-	if r.Final != "" {
-		r.store.Fail(fmt.Errorf("proposal %s is over, and its file is no longer kept", r.ID))
-	}
 	if r.Before != nil {
 		e.Before = append([]byte{}, *r.Before...)
 	}
 	if r.After != nil {
 		e.After = append([]byte{}, *r.After...)
 	}
-	if b := r.Base; b != nil {
-		if e.Before = slices.Clone(r.store.Get(basesSpace, b.Digest)); len(e.Before) <= maxInline {
-			r.store.Fail(fmt.Errorf("the file that proposal %s starts from is not in the store", r.ID))
-			return e
+	return e
+}
+
+// kept returns the file that Base stands for, or nil. It must not outlive the transaction.
+func (r *Review) kept() []byte {
+	if r.Base == nil {
+		return nil
+	}
+	data := r.store.Get(basesSpace, r.Base.Digest)
+	if len(data) <= maxInline {
+		r.store.Fail(fmt.Errorf("the file that proposal %s starts from is not in the store", r.ID))
+		return nil
+	}
+	return data
+}
+
+// apply returns what becomes of kept[from:to], which spans the change.
+func (b *base) apply(kept []byte, from, to int, middle []byte) []byte {
+	if b.Head+b.Tail == 0 { // or else an emptied file would come out as nil
+		return middle
+	}
+	return slices.Concat(kept[from:b.Head], middle, kept[len(kept)-b.Tail:to])
+}
+
+// edit returns the whole change. It shares a long file with a policy that still has it.
+func (r *Review) edit(in *policy.Policy, file string) repo.Edit {
+	if r.Final != "" {
+		r.store.Fail(fmt.Errorf("proposal %s is over, and its file is no longer kept", r.ID))
+	}
+	e := r.inline(file)
+	if kept := r.kept(); kept != nil {
+		if e.Before = in.File(file); !bytes.Equal(e.Before, kept) {
+			e.Before = slices.Clone(kept)
 		}
-		if b.Head+b.Tail > 0 { // or else an emptied file would come out as nil
-			e.After = slices.Concat(e.Before[:b.Head], e.After, e.Before[len(e.Before)-b.Tail:])
-		}
+		e.After = r.Base.apply(kept, 0, len(kept), e.After)
 	}
 	return e
 }
@@ -143,6 +168,11 @@ func (r *Review) Diff(file string) string {
 	if r.Final != "" {
 		return r.Final
 	}
+	e, skipped := r.inline(file), 0
+	if kept := r.kept(); kept != nil {
+		from, to := linesAround(kept, r.Base.Head, len(kept)-r.Base.Tail)
+		e.Before, e.After, skipped = kept[from:to], r.Base.apply(kept, from, to, e.After), bytes.Count(kept[:from], []byte("\n"))
+	}
 	side := func(prefix string, data []byte) (label, text string) {
 		if data == nil {
 			return "/dev/null", ""
@@ -150,7 +180,6 @@ func (r *Review) Diff(file string) string {
 		text, _ = policy.Text(data) // both sides were parsed
 		return prefix + file, text
 	}
-	e, skipped := aroundChange(r.edit(file))
 	from, before := side("a/", e.Before)
 	to, after := side("b/", e.After)
 	diff, _ := udiff.ToUnifiedDiff(from, to, before, udiff.Lines(before, after), udiff.DefaultContextLines) // the edits are its own
@@ -160,26 +189,18 @@ func (r *Review) Diff(file string) string {
 	return diff.String()
 }
 
-// aroundChange cuts both sides down to the lines near their differences, and counts those that it took from the start.
-func aroundChange(e repo.Edit) (_ repo.Edit, skipped int) {
-	const margin = 1 << 10                 // lets the diff slide a change among lines that repeat
-	if bytes.IndexByte(e.Before, 0) >= 0 { // UTF-16 cannot be cut at a byte
-		return e, 0
+// linesAround widens a span of a text to whole lines, with more than a diff shows on each side.
+func linesAround(text []byte, from, to int) (int, int) {
+	const margin = 1 << 10 // lets the diff slide a change among lines that repeat
+	// UTF-16 cannot be cut at a byte, and a lone carriage return would be missed when lines are counted.
+	if bytes.IndexByte(text, 0) >= 0 || bytes.Count(text, []byte("\r")) != bytes.Count(text, []byte("\r\n")) {
+		return 0, len(text)
 	}
-	head, tail := yamlfile.SharedEnds(e.Before, e.After)
-	head, end := max(head-margin, 0), min(len(e.Before)-tail+margin, len(e.Before))
+	from, to = max(from-margin, 0), min(to+margin, len(text))
 	for range udiff.DefaultContextLines + 1 {
-		head = max(bytes.LastIndexByte(e.Before[:head], '\n'), 0)
-		if i := bytes.IndexByte(e.Before[end:], '\n'); i >= 0 {
-			end += i + 1
-		} else {
-			end = len(e.Before)
-		}
+		from = bytes.LastIndexByte(text[:max(from-1, 0)], '\n') + 1
+		line, _, _ := bytes.Cut(text[to:], []byte("\n"))
+		to = min(to+len(line)+1, len(text))
 	}
-	if head > 0 {
-		head++
-	}
-	skipped, tail = bytes.Count(e.Before[:head], []byte("\n")), len(e.Before)-end
-	e.Before, e.After = e.Before[head:end], e.After[head:len(e.After)-tail]
-	return e, skipped
+	return from, to
 }

@@ -1,6 +1,7 @@
 package proposals_test
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,7 +13,9 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/officed/officed/ledger"
+	"github.com/officed/officed/ledger/ledgertest"
 	"github.com/officed/officed/office/policy"
+	"github.com/officed/officed/office/policy/repo"
 	"github.com/officed/officed/office/proposals"
 )
 
@@ -65,16 +68,22 @@ func TestALongFileIsKeptWhileAProposalFromItMayBeMerged(t *testing.T) {
 }
 
 func TestADiffIsThatOfTheWholeFiles(t *testing.T) {
+	store, undo := ledgertest.New(t), errors.New("undo")
 	rapid.Check(t, func(t *rapid.T) {
-		lines, end := crowdOf(rapid.IntRange(0, 150).Draw(t, "people")), rapid.SampledFrom([]string{"\n", "\r\n"}).Draw(t, "line end")
-		before := strings.Join(lines, end)
+		lines, end := crowdOf(rapid.IntRange(60, 300).Draw(t, "people")), rapid.SampledFrom([]string{"\n", "\r\n"}).Draw(t, "line end")
+		start := rapid.SampledFrom([]string{"", "\n", "# Old\r# Mac\r"}).Draw(t, "start")
+		before := start + strings.Join(lines, end)
 		for i := range rapid.IntRange(1, 2).Draw(t, "edits") {
 			at := rapid.IntRange(0, len(lines)).Draw(t, "at")
 			lines = slices.Replace(lines, at, min(at+rapid.IntRange(0, 2).Draw(t, "cut"), len(lines)), fmt.Sprint("# Né ", i))
 		}
-		after := strings.Join(lines, end)
-		review := proposals.Review{Before: new([]byte(before)), After: new([]byte(after))}
-		require.Equal(t, udiff.Unified("a/f", "b/f", strings.ReplaceAll(before, "\r", ""), strings.ReplaceAll(after, "\r", "")), review.Diff("f"))
+		after, plain := start+strings.Join(lines, end), strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace
+		var diff string
+		require.ErrorIs(t, store.Update(t.Context(), func(tx *ledger.Tx) error {
+			diff = proposals.StoreReview(tx, repo.Edit{Before: []byte(before), After: []byte(after)}).Diff("f")
+			return undo
+		}), undo)
+		require.Equal(t, udiff.Unified("a/f", "b/f", plain(before), plain(after)), diff)
 	})
 }
 

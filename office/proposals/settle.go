@@ -132,7 +132,7 @@ func (d *Desk) step(ctx context.Context, id ID) error {
 		if j.Proposal, err = load(v, id); err != nil || j.Intent == nil {
 			return err
 		}
-		j.edit, j.by = ReviewOf(v, j.Proposal).edit(j.File), authorOf(j.Intent.identity(v).Me, j.Intent.Actor)
+		j.edit, j.by = ReviewOf(v, j.Proposal).edit(v.Policy, j.File), authorOf(j.Intent.identity(v).Me, j.Intent.Actor)
 		return nil
 	})
 	switch {
@@ -223,13 +223,12 @@ func (d *Desk) merge(ctx context.Context, j job) error {
 func (d *Desk) mergeHere(ctx context.Context, j job) error {
 	var refusal error
 	err := d.policy().Change(ctx, j.File, func() error {
-		if j.asked {
-			if refusal = d.recheck(ctx, &j); refusal != nil {
-				return nil
-			}
-			refusal = repo.WriteFile(d.policy().Dir(), j.File, j.edit.After)
-		} else {
+		if !j.asked {
 			refusal = errInterrupted
+		} else if refusal = d.recheck(ctx, &j); refusal != nil {
+			return nil
+		} else if refusal = repo.WriteFile(d.policy().Dir(), j.File, j.edit.After); refusal == nil {
+			return nil
 		}
 		// After a failure or a crash, the file says whether the change was made.
 		if working, err := repo.ReadFile(d.policy().Dir(), j.File); err == nil && policy.Same(working, j.edit.After) {

@@ -21,7 +21,7 @@ type Page struct {
 // NewPage makes the commit that follows tip, which is "" for a new journal.
 func NewPage(tip, file string, contents []byte, message string) (*Page, error) {
 	p := &Page{store: memory.NewStorage(), parent: plumbing.NewHash(tip)}
-	blob, err := putBlob(p.store, contents)
+	blob, err := putContent(p.store, plumbing.BlobObject, contents)
 	if err != nil {
 		return nil, err
 	}

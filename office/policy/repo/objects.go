@@ -1,7 +1,9 @@
 package repo
 
 import (
+	"bytes"
 	"cmp"
+	"io"
 	"strings"
 	"time"
 
@@ -36,13 +38,28 @@ func blobID(data []byte) plumbing.Hash {
 	return plumbing.ComputeHash(plumbing.BlobObject, data)
 }
 
-func putBlob(s storer.EncodedObjectStorer, data []byte) (plumbing.Hash, error) {
-	blob := &plumbing.MemoryObject{}
-	blob.SetType(plumbing.BlobObject)
-	if _, err := blob.Write(data); err != nil || s.HasEncodedObject(blob.Hash()) == nil {
-		return blob.Hash(), err
+// borrowed is an object that reads its content where that lies, which may be megabytes.
+type borrowed struct {
+	plumbing.MemoryObject
+	id      plumbing.Hash
+	content []byte
+}
+
+func (o *borrowed) Hash() plumbing.Hash { return o.id }
+
+func (o *borrowed) Reader() (io.ReadCloser, error) {
+	return io.NopCloser(bytes.NewReader(o.content)), nil
+}
+
+// putContent stores an object, unless it is there.
+func putContent(s storer.EncodedObjectStorer, kind plumbing.ObjectType, content []byte) (plumbing.Hash, error) {
+	o := &borrowed{id: plumbing.ComputeHash(kind, content), content: content}
+	if s.HasEncodedObject(o.id) == nil {
+		return o.id, nil
 	}
-	return s.SetEncodedObject(blob)
+	o.SetType(kind)
+	o.SetSize(int64(len(content)))
+	return s.SetEncodedObject(o)
 }
 
 func put(s storer.EncodedObjectStorer, o interface {
@@ -69,7 +86,7 @@ func (r *Repo) putTree(base plumbing.Hash, changes map[string]version) (plumbing
 	if entries = entries.with(changed); len(entries) == 0 {
 		return plumbing.ZeroHash, nil
 	}
-	return put(r.store, entries)
+	return putContent(r.store, plumbing.TreeObject, entries)
 }
 
 // putEntries stores the changed files and folders of one tree, and returns their entries by name.
@@ -108,7 +125,7 @@ func (r *Repo) putFiles(files policy.Files) (_ map[string]version, err error) {
 	for file, data := range files {
 		v := version{mode: filemode.Regular}
 		if data != nil {
-			if v.id, err = putBlob(r.store, data); err != nil {
+			if v.id, err = putContent(r.store, plumbing.BlobObject, data); err != nil {
 				return nil, err
 			}
 		}

@@ -2,7 +2,6 @@ package repo
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"iter"
 	"slices"
@@ -106,15 +105,4 @@ func (t tree) with(changed map[string]object.TreeEntry) tree {
 		}
 	}
 	return append(next, slices.Concat(added...)...)
-}
-
-// Encode fills an object with the tree.
-func (t tree) Encode(o plumbing.EncodedObject) error {
-	o.SetType(plumbing.TreeObject)
-	w, err := o.Writer()
-	if err != nil {
-		return err
-	}
-	_, err = w.Write(t)
-	return errors.Join(err, w.Close())
 }
