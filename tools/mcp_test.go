@@ -150,6 +150,13 @@ func TestMCPTellsBadJSONFromABadRequest(t *testing.T) {
 	assert.Contains(t, send(h, "sam", "/", `{"jsonrpc":"1.0"}`).Body.String(), `"code":-32600`)
 }
 
+func TestMCPAnswersAnUnknownMethodUnderItsID(t *testing.T) {
+	w := send(newFixture(t).MCP("notes"), "sam", "/", `{"jsonrpc":"2.0","id":"a7","method":"tasks/list"}`)
+	assert.Equal(t, http.StatusOK, w.Code)
+	assert.Contains(t, w.Body.String(), `"code":-32601`)
+	assert.Contains(t, w.Body.String(), `"id":"a7"`)
+}
+
 func TestMCPPassesArgumentsOnUnrepaired(t *testing.T) {
 	h := newFixture(t).MCP("notes")
 	for args, message := range map[string]string{

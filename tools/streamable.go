@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"net/http"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -137,6 +138,9 @@ func (p *post) forward(body []byte) *http.Request {
 	return r
 }
 
+// sdkUnknownMethod starts the SDK's refusal of a method that it does not know.
+const sdkUnknownMethod = "JSON RPC not handled"
+
 // send passes the SDK's reply on. The SDK refuses some requests in plain text,
 // which clients fail to show, so that becomes a JSON-RPC error.
 func (p *post) send(request jsontext.Value) {
@@ -144,15 +148,21 @@ func (p *post) send(request jsontext.Value) {
 	case contentType == typeJSON[0]:
 		writeJSON(p.w, p.status, p.reply.Bytes())
 	case p.status >= http.StatusBadRequest:
-		code := jsonrpc.CodeInvalidRequest
+		status, code, message := p.status, jsonrpc.CodeInvalidRequest, string(bytes.TrimSpace(p.reply.Bytes()))
+		var id any
 		if !request.IsValid(jsontext.AllowDuplicateNames(true)) {
 			code = jsonrpc.CodeParseError
+		} else if strings.HasPrefix(message, sdkUnknownMethod) {
+			// A client may try a method of an extension, and go on without it.
+			decoded, _ := jsonrpc.DecodeMessage(request)
+			if call, ok := decoded.(*jsonrpc.Request); ok && call.IsCall() {
+				status, code, id = http.StatusOK, jsonrpc.CodeMethodNotFound, call.ID.Raw()
+			}
 		}
 		reply, _ := json.Marshal(map[string]any{ // strings and numbers always encode
-			"jsonrpc": "2.0", "id": nil,
-			"error": map[string]any{"code": code, "message": string(bytes.TrimSpace(p.reply.Bytes()))},
+			"jsonrpc": "2.0", "id": id, "error": map[string]any{"code": code, "message": message},
 		}, resultOptions)
-		writeJSON(p.w, p.status, reply)
+		writeJSON(p.w, status, reply)
 	default:
 		p.w.WriteHeader(p.status)
 		_, _ = p.w.Write(p.reply.Bytes())
