@@ -57,7 +57,7 @@ func parseAny(layouts []string, text string) (time.Time, bool) {
 
 // Deadline reads a day or a time as [ParseDeadline] does.
 func (v Value) Deadline() time.Time {
-	s, ok := v.scalar("a day such as 2027-06-30")
+	s, ok := v.Scalar("a day such as 2027-06-30")
 	if !ok {
 		return time.Time{}
 	}

@@ -55,9 +55,9 @@ func (v Value) blank() bool {
 	return isNull(v.node) || v.node.Kind == yaml.ScalarNode && strings.TrimSpace(v.node.Value) == ""
 }
 
-// scalar returns v's trimmed text if it has some, and otherwise records what
+// Scalar returns v's trimmed text if it has some, and otherwise records what
 // a present v must be.
-func (v Value) scalar(want string) (string, bool) {
+func (v Value) Scalar(want string) (string, bool) {
 	if v.node == nil {
 		return "", false
 	}
@@ -82,13 +82,13 @@ func (v Value) Text() string {
 
 // Word returns a scalar without the space around it. An empty one is a problem.
 func (v Value) Word() string {
-	s, _ := v.scalar("text")
+	s, _ := v.Scalar("text")
 	return s
 }
 
 // OneOf returns the choice that v spells, in any letter case.
 func (v Value) OneOf(choices ...string) string {
-	s, ok := v.scalar("one of " + strings.Join(choices, ", "))
+	s, ok := v.Scalar("one of " + strings.Join(choices, ", "))
 	if !ok {
 		return ""
 	}
@@ -104,7 +104,7 @@ func (v Value) OneOf(choices ...string) string {
 // Bool reads true, yes or on, and false, no or off, in any letter case.
 func (v Value) Bool() bool {
 	const want = "true or false"
-	s, ok := v.scalar(want)
+	s, ok := v.Scalar(want)
 	switch strings.ToLower(s) {
 	case "true", "yes", "on":
 		return true
@@ -120,7 +120,7 @@ func (v Value) Bool() bool {
 // Int reads a whole number in decimal.
 func (v Value) Int() int {
 	const want = "a whole number"
-	s, ok := v.scalar(want)
+	s, ok := v.Scalar(want)
 	n, err := strconv.Atoi(s)
 	if ok && err != nil {
 		v.mustBe(want)

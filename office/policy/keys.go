@@ -109,7 +109,7 @@ func readSet[T comparable](v value, read func(item value) T) (set []T) {
 }
 
 func readMoney(v value) money.USD {
-	text := v.Word()
+	text, _ := v.Scalar("a number of dollars")
 	amount, err := money.Parse(text)
 	switch {
 	case text == "":
@@ -132,7 +132,7 @@ func readCount(v value) int {
 
 // readDuration reads a length of time above zero.
 func readDuration(v value) time.Duration {
-	text := v.Word()
+	text, _ := v.Scalar("a length of time")
 	d, err := time.ParseDuration(strings.ToLower(strings.ReplaceAll(text, " ", "")))
 	if text != "" && (err != nil || d <= 0) {
 		v.Errorf("%s is not a length of time such as 90s, 30m or 2h", yamlfile.Quote(text))

@@ -102,6 +102,8 @@ func TestEachProblemNamesItsFileLineAndCause(t *testing.T) {
 		{adaFile, ada + "budget_usd_per_dya: 5", `agents/ada.yaml:4: unknown key "budget_usd_per_dya"; did you mean "budget_usd_per_day"?`},
 		{adaFile, ada + "capabilities: [deploy]", `agents/ada.yaml:4: unknown key "capabilities"`},
 		{adaFile, ada + "budget_usd_per_day:", "agents/ada.yaml:4: budget_usd_per_day must be"},
+		{adaFile, ada + "budget_usd_per_day:", "agents/ada.yaml:4: budget_usd_per_day must be a number of dollars, but is empty"},
+		{adaFile, ada + "limits: {duration: [30]}", "agents/ada.yaml:4: duration must be a length of time, not a list"},
 		{adaFile, ada + "budget_usd_per_day: -1", "agents/ada.yaml:4: an amount cannot be negative"},
 		{adaFile, ada + "budget_usd_per_day: 1,000", `agents/ada.yaml:4: "1,000" must be a number of dollars`},
 		{adaFile, ada + "runtime: abacus", `agents/ada.yaml:4: this program has no runtime "abacus"`},
