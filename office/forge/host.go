@@ -75,11 +75,18 @@ func reachable(err error) error {
 	return err
 }
 
-func (h *host) Repository(ctx context.Context, repo string) (out Repository, err error) {
-	if err = h.call(ctx, repo, request{method: http.MethodGet, out: &out}); err == nil && out.DefaultBranch == "" {
+func (h *host) Repository(ctx context.Context, repo string) (Repository, error) {
+	var out struct {
+		Repository
+		// Internal is Gitea's word for one that is hidden because its owner is.
+		Internal bool `json:"internal"`
+	}
+	err := h.call(ctx, repo, request{method: http.MethodGet, out: &out})
+	if err == nil && out.DefaultBranch == "" {
 		err = fault.New(fault.Unavailable, "the forge names no default branch for %s", repo)
 	}
-	return out, err
+	out.Private = out.Private || out.Internal
+	return out.Repository, err
 }
 
 func (h *host) Git(ctx context.Context, repo string, access Access) (Remote, error) {

@@ -114,6 +114,7 @@ func TestThePolicyOnGitea(t *testing.T) {
 		{"a merge in the office keeps to the repository's rules", mergeInTheOffice},
 		{"Gitea is down for a while", outage},
 		{"the anchors verify the ledger", anchors},
+		{"a repository is public only if its owner is", visibility},
 	} {
 		// Each step starts from what the one before left.
 		t.Log(step.name)
@@ -214,4 +215,20 @@ func anchors(t *testing.T, o *office) {
 	require.True(t, verdict.Get("ok").Bool() && verdict.Get("anchor.matches").Bool(), verdict.Raw)
 	require.Greater(t, len(o.pat.Must("GET", "/repos/"+o.repo+"/commits?sha=anchors", nil).Array()), 1)
 	require.NotContains(t, o.Run("ledger", "export"), o.bot.Token)
+}
+
+func visibility(t *testing.T, o *office) {
+	o.pat.Must("DELETE", "/repos/"+o.repo+"/branch_protections/main", nil)
+	o.pat.Must("POST", "/orgs", args{"username": "acme", "visibility": "public"})
+	o.pat.Must("POST", "/repos/"+o.repo+"/transfer", args{"new_owner": "acme"})
+	o.repo = "acme/policy"
+	o.pat.Must("PUT", "/repos/"+o.repo+"/collaborators/"+o.bot.Name, args{"permission": "write"})
+	o.pat.Must("PATCH", "/repos/"+o.repo, args{"private": false})
+	require.NoError(t, os.WriteFile(filepath.Join(o.Dir, "policy", "office.yaml"), []byte("name: Acme\n"+o.server.Settings(o.repo)), 0o600))
+	o.await("forge_check", args{}, `[message].#(%"*is public*")#|#`, "1")
+
+	o.pat.Must("PATCH", "/orgs/acme", args{"visibility": "private"})
+	require.False(t, o.pat.Must("GET", "/repos/"+o.repo, nil).Get("private").Bool())
+	o.Run("forge", "sync")
+	require.Contains(t, o.pat.File(o.repo, "main", "office.yaml"), o.repo)
 }
