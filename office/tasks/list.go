@@ -188,8 +188,22 @@ func (l *listing) filled(yield func(column) bool) {
 	}
 }
 
+// size is how many tasks the reader's columns of the filter's status hold.
+func (l *listing) size() (n int) {
+	if l.seeks() > 0 {
+		return int(statuses.Sum(l.v, homeUnits(l.v, policy.TasksRead), table.Key(string(l.Status))))
+	}
+	for c := range l.filled {
+		n += c.size
+	}
+	return n
+}
+
 // columns returns the prefixes of the reader's own shelves that the filter leaves.
 func (l *listing) columns() (prefixes []string) {
+	if l.Status != "" && l.size() == 0 {
+		return nil
+	}
 	for c := range l.filled {
 		prefixes = append(prefixes, l.prefixes(c.status, c.shelf)...)
 	}

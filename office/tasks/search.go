@@ -80,16 +80,8 @@ func (l *listing) search(after string) iter.Seq2[string, *Task] {
 
 // fewLeft returns the sorted ids of the tasks that the other filters leave, if those are few.
 func (l *listing) fewLeft() (ids []ID, ok bool) {
-	if l.Priority == "" && l.Label == "" {
-		if l.Status == "" {
-			return nil, false
-		}
-		var total int
-		for c := range l.filled {
-			if total += c.size; total >= few {
-				return nil, false
-			}
-		}
+	if l.Priority == "" && l.Label == "" && (l.Status == "" || l.size() >= few) {
+		return nil, false
 	}
 	ids = table.Take(columns.Keys(l.v, table.Under(l.columns()...).Backward()), few)
 	slices.Sort(ids)
