@@ -224,7 +224,7 @@ func TestBesideOtherOfficesBackupsStayInTheOfficesFolder(t *testing.T) {
 		o := scheduled(t, "  dir: "+elsewhere+"\n")
 		pass(time.Second)
 		require.NoError(t, os.RemoveAll(elsewhere))
-		o.Server.Office.Backups.Confined = true
+		o.Office.Backups.Confined = true
 		pass(25 * time.Hour)
 		assert.NoDirExists(t, elsewhere)
 		assert.Len(t, o.Entries("alert.raised"), 1)

@@ -180,10 +180,12 @@ const vouched = "Vouched for by "
 
 func save(tx *session.Tx, n *Note, action string) {
 	if n.Source == "" || strings.HasPrefix(n.Source, vouched) {
-		if n.Status == Active {
+		switch n.Status {
+		case Active:
 			n.Source = vouched + tx.Me.Handle
-		} else if n.Status == Draft {
+		case Draft:
 			n.Source = ""
+		case Superseded, Archived:
 		}
 	}
 	n.Version++

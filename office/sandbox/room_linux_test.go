@@ -53,7 +53,7 @@ func TestMemoryAndDiskAreLimitedWithNoSetting(t *testing.T) {
 	held := f.host.InForce(sandbox.Resources{})
 	assert.Equal(t, sandbox.Watchdog, held.Memory)
 	assert.Positive(t, held.MemoryMB)
-	assert.LessOrEqual(t, uint64(held.MemoryMB)<<20, uint64(machine.Totalram)*uint64(machine.Unit)/2)
+	assert.LessOrEqual(t, float64(held.MemoryMB<<20), float64(machine.Totalram)*float64(machine.Unit)/2)
 	assert.EqualValues(t, disk.Size(f.office)>>22, held.DiskMB)
 }
 
