@@ -58,7 +58,7 @@ func (p *Policy) build(docs map[string]*doc) (*Policy, []mismatch) {
 	slices.Sort(slugs)
 	changes := next.resolveAgain(r, slices.Compact(slugs))
 	if len(changes) > 0 || !slices.Equal(p.Office.departments, next.Office.departments) {
-		next.staff = p.staff.with(changes, next.Office.departments)
+		next.staff = p.restaffed(changes, next.Office.departments)
 		next.checkManagers(r, changes)
 	}
 	if next.written != p.written || !slices.Equal(p.departments, next.departments) ||
@@ -88,8 +88,8 @@ func (p *Policy) resolveAgain(r *resolver, slugs []string) []AgentChange {
 	return changes
 }
 
-// with returns the staff after some changes, which are sorted. The listed departments exist even with no agent.
-func (s *staff) with(changes []AgentChange, listed []string) staff {
+// restaffed returns the staff after some changes, which are sorted. The listed departments exist even with no agent.
+func (s *staff) restaffed(changes []AgentChange, listed []string) staff {
 	next := staff{agents: s.agents, sorted: spliced(s.sorted, changes), byDepartment: map[string][]*Agent{}}
 	moves := map[string][]AgentChange{}
 	for _, c := range changes {

@@ -32,7 +32,7 @@ func (l *Policy) survey(current *policy.Policy) (differing []string, err error) 
 		}
 	}
 	for name, s := range now {
-		if vouched := s != (stamp.Stamp{}); !(vouched && s == l.surveyed.stamps[name]) && !l.holds(name, current.File(name)) {
+		if vouched := s != (stamp.Stamp{}) && s == l.surveyed.stamps[name]; !vouched && !l.holds(name, current.File(name)) {
 			differing = append(differing, name)
 			delete(now, name)
 		}
