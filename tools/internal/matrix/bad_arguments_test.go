@@ -183,7 +183,7 @@ func (s *stage) exhaust(c call, reads []step) {
 	changed := false
 	retire := func() {
 		for i := 0; changed && i < len(readBack); i++ {
-			w.try(readBack[i], readBack[i].valid)
+			_, _ = w.try(readBack[i], readBack[i].valid) // it checks the answer itself
 		}
 		discard()
 	}
