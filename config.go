@@ -62,8 +62,8 @@ type Config struct {
 	// Cgroup is an empty folder of cgroup v2 in which the office may make a group
 	// for each program that it limits. Empty means one that systemd delegated, if any.
 	Cgroup string
-	// AllowPaths are the folders, and AllowHosts the hosts at private addresses, that
-	// the offices of a [Hub] may give their sandboxes. An office that is alone may give any.
+	// AllowPaths are the folders that the offices of a [Hub] may give their sandboxes, and
+	// AllowHosts the hosts at private addresses that they may reach. One that is alone has all.
 	AllowPaths, AllowHosts []string
 	// Store replaces the file office.db, and is closed with the office. Several
 	// processes may serve an office whose store is a [ledger.SharedStore].

@@ -25,6 +25,7 @@ var layers = []string{
 
 	"office/money office/replicas office/disk office/secrets",
 	"office/policy",
+	"office/egress",
 	"office/policy/repo office/people office/internal/yamledit",
 	"office/policy/live office/session",
 	"office/erasure",

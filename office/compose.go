@@ -108,7 +108,7 @@ func (o *Office) composeServices(cfg Config) {
 	o.composeBackups(cfg)
 
 	o.Connections = connections.New(o.Store, o.Secrets)
-	o.Vercel = vercel.New(o.Connections, o.Secrets, o.URL)
+	o.Vercel = vercel.New(o.Connections, o.Secrets, o.URL, o.Store.Network)
 	o.leavers = append(o.leavers, connections.Retire)
 	o.Onboarding = onboarding.New(onboarding.Config{URL: o.URL, Runners: cfg.Runners, Runs: o.Runs, Sandbox: o.Sandbox, Proposals: o.Proposals, Tasks: o.Tasks})
 

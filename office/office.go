@@ -177,7 +177,7 @@ func Open(ctx context.Context, cfg Config) (_ *Office, err error) {
 	if o.Store, err = session.Open(ctx, o.Ledger, cfg.Logger, func(r ledger.Reader) *policy.Policy { return o.Policy.In(r) }); err != nil {
 		return nil, err
 	}
-	o.ID, o.Store.Redactor = o.Store.ID(), redactor
+	o.ID, o.Store.Redactor, o.Store.Network = o.Store.ID(), redactor, cfg.Machine.Network()
 	if cfg.Place != nil {
 		if o.URL, err = cfg.Place(o.ID); err != nil {
 			return nil, err

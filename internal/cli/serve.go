@@ -64,7 +64,7 @@ func (a *app) serveCommand() *cobra.Command {
 	cmd.Flags().StringArrayVar(&a.dirs, "dir", nil, "the office's `folder`, or set OFFICED_DIR; repeat it to serve several")
 	_ = cmd.MarkFlagDirname("dir")
 	cmd.Flags().StringArrayVar(&s.paths, "allow-path", nil, "with several offices, a `folder` that they may show their sandboxes")
-	cmd.Flags().StringArrayVar(&s.hosts, "allow-host", nil, "with several offices, a private `host:port` that they may let their sandboxes reach")
+	cmd.Flags().StringArrayVar(&s.hosts, "allow-host", nil, "with several offices, a private `host:port` that they and their sandboxes may reach")
 	a.databaseFlag(cmd)
 	cmd.PreRunE = func(*cobra.Command, []string) error {
 		if len(a.dirs) > 0 {

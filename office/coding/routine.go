@@ -18,7 +18,6 @@ import (
 
 	"github.com/officed/officed/internal/fault"
 	"github.com/officed/officed/internal/text"
-	"github.com/officed/officed/office/forge"
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/office/secrets"
 	"github.com/officed/officed/office/session"
@@ -100,8 +99,10 @@ func (d *Desk) aim(tx *session.Tx, s *Session, c *Connection, task string, t *tu
 	tx.Outside()
 	s.Outcome, s.Reason = Uncertain, "No answer to the firing was recorded. "+lookFirst
 	save(tx, s, "started")
-	client := forge.Client()
-	client.Transport = d.with.Transport
+	client := tx.Network().Client()
+	if d.with.Transport != nil {
+		client.Transport = d.with.Transport
+	}
 	return &Shot{
 		session: s, turn: t, client: client, token: token,
 		url:  strings.TrimSuffix(tx.Policy.Office.Providers["anthropic"].BaseURL, "/v1") + "/v1/claude_code/routines/" + c.TriggerID + "/fire",

@@ -16,6 +16,7 @@ import (
 	"github.com/officed/officed/internal/fault"
 	"github.com/officed/officed/internal/httpx"
 	"github.com/officed/officed/internal/text"
+	"github.com/officed/officed/office/egress"
 )
 
 const (
@@ -28,15 +29,11 @@ const (
 	mendKey    = "An admin stores a credential with `officed forge key`, or on the Forge page."
 )
 
-// Client follows no redirect, so that a credential goes only where it was sent.
-func Client() *http.Client {
-	return &http.Client{CheckRedirect: httpx.NoRedirects}
-}
-
 // api is the part of HTTP that the forges share.
 type api struct {
-	base   string
-	header http.Header
+	base    string
+	header  http.Header
+	network *egress.Network
 }
 
 // request is one call. in and out are JSON, and may be nil.
@@ -70,7 +67,7 @@ func (a api) do(ctx context.Context, r request) error {
 	if err != nil {
 		return err
 	}
-	resp, err := Client().Do(req)
+	resp, err := a.network.Client().Do(req)
 	var body []byte
 	if err == nil {
 		defer resp.Body.Close()

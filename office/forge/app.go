@@ -14,6 +14,7 @@ import (
 	"github.com/golang-jwt/jwt/v5"
 
 	"github.com/officed/officed/internal/fault"
+	"github.com/officed/officed/office/egress"
 )
 
 // tokenReuse is how long a token is handed out. It lasts an hour, but dies if
@@ -48,12 +49,12 @@ type tokenScope struct {
 	Permissions  map[string]string `json:"permissions"`
 }
 
-func newApp(address string, id int, pem string) (*app, error) {
+func newApp(address string, id int, pem string, network *egress.Network) (*app, error) {
 	key, err := jwt.ParseRSAPrivateKeyFromPEM([]byte(pem))
 	if err != nil {
 		return nil, fault.New(fault.Invalid, "key: must be the App's private key, the whole .pem file, since office.yaml gives an app_id")
 	}
-	a := &app{github: newGitHub(address), id: id, key: key, tokens: map[grant]installationToken{}}
+	a := &app{github: newGitHub(address, network), id: id, key: key, tokens: map[grant]installationToken{}}
 	a.token = a.tokenFor
 	return a, nil
 }

@@ -17,6 +17,8 @@ package forge
 import (
 	"context"
 	"net/http"
+
+	"github.com/officed/officed/office/egress"
 )
 
 // Forge hosts repositories, which are named as "owner/name".
@@ -91,6 +93,7 @@ type Remote struct {
 	// URL ends in ".git" on a forge, and holds no credential.
 	URL            string
 	User, Password string
+	Network        *egress.Network
 }
 
 // Authorize adds the credential, if there is one, to a request for r.URL.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/officed/officed/internal/fault"
+	"github.com/officed/officed/office/egress"
 )
 
 // Gitea looks for conflicts in the background, and merges nothing meanwhile.
@@ -18,8 +19,8 @@ const (
 
 type gitea struct{ host }
 
-func newGitea(address string) *gitea {
-	return &gitea{host{api: api{address + "/api/v1", http.Header{"Accept": {"application/json"}}}, url: address, sizeParameter: "limit"}}
+func newGitea(address string, network *egress.Network) *gitea {
+	return &gitea{host{api: api{address + "/api/v1", http.Header{"Accept": {"application/json"}}, network}, url: address, sizeParameter: "limit"}}
 }
 
 func (g *gitea) Ping(ctx context.Context) error { return g.ping(ctx, "/repos/search?limit=1") }

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/officed/officed/office/egress"
 )
 
 const (
@@ -18,9 +20,9 @@ const (
 
 type github struct{ host }
 
-func newGitHub(address string) *github {
+func newGitHub(address string, network *egress.Network) *github {
 	header := http.Header{"Accept": {"application/vnd.github+json"}, "X-Github-Api-Version": {"2022-11-28"}}
-	return &github{host{api: api{githubAPI(address), header}, url: address, sizeParameter: "per_page"}}
+	return &github{host{api: api{githubAPI(address), header, network}, url: address, sizeParameter: "per_page"}}
 }
 
 // githubAPI returns where a GitHub serves its API. Those that GitHub hosts give

@@ -25,7 +25,7 @@ func TestGitHubSquashesWhereAMergeCommitIsForbidden(t *testing.T) {
 				_ = json.MarshalWrite(w, map[string]string{"message": said})
 			}
 		}))
-		g := newGitHub(server.URL)
+		g := newGitHub(server.URL, nil)
 		g.token = func(context.Context, string, Access) (string, error) { return "token", nil }
 		assert.Equal(t, merges, g.MergePull(t.Context(), "acme/policy", 1, "abc", "") == nil, said)
 		server.Close()

@@ -95,7 +95,7 @@ func (h *host) Git(ctx context.Context, repo string, access Access) (Remote, err
 	}
 	// GitHub wants this user's name with an App's token. Otherwise any will do.
 	token, err := h.token(ctx, repo, access)
-	return Remote{h.url + "/" + repo + ".git", "x-access-token", token}, err
+	return Remote{h.url + "/" + repo + ".git", "x-access-token", token, h.network}, err
 }
 
 // wirePull is a pull request as both forges write it.

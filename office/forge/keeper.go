@@ -10,6 +10,7 @@ import (
 
 	"github.com/officed/officed/internal/fault"
 	"github.com/officed/officed/internal/table"
+	"github.com/officed/officed/office/egress"
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/office/secrets"
 	"github.com/officed/officed/office/session"
@@ -80,7 +81,7 @@ func (k *Keeper) Forge(v *session.View) (Forge, error) {
 		return nil, err
 	}
 	if settings.AppID != 0 && key != "" {
-		return k.app(*settings, key)
+		return k.app(*settings, key, v.Network())
 	}
 	missing := MissingKey(v)
 	token := func(_ context.Context, _ string, access Access) (string, error) {
@@ -90,20 +91,20 @@ func (k *Keeper) Forge(v *session.View) (Forge, error) {
 		return key, nil
 	}
 	if settings.Kind == policy.Gitea {
-		f := newGitea(settings.URL)
+		f := newGitea(settings.URL, v.Network())
 		f.token = token
 		return f, nil
 	}
-	f := newGitHub(settings.URL)
+	f := newGitHub(settings.URL, v.Network())
 	f.token = token
 	return f, nil
 }
 
-func (k *Keeper) app(settings policy.Forge, key string) (Forge, error) {
+func (k *Keeper) app(settings policy.Forge, key string, network *egress.Network) (Forge, error) {
 	if c := k.last.Load(); c != nil && c.settings == settings && c.key == key {
 		return c.app, nil
 	}
-	a, err := newApp(settings.URL, settings.AppID, key)
+	a, err := newApp(settings.URL, settings.AppID, key, network)
 	if err != nil {
 		return nil, err
 	}
@@ -120,9 +121,9 @@ func (k *Keeper) Plain(v *session.View) (Remote, error) {
 	}
 	key, err := k.key(v)
 	if user, password, ok := strings.Cut(key, ":"); ok {
-		return Remote{settings.URL, user, password}, err
+		return Remote{settings.URL, user, password, v.Network()}, err
 	}
-	return Remote{settings.URL, "officed", key}, err
+	return Remote{settings.URL, "officed", key, v.Network()}, err
 }
 
 // MissingKey says why the forge has no credential, or is nil if it has one.
@@ -157,7 +158,7 @@ func (k *Keeper) SetKey(tx *session.Tx, key string) (*Key, error) {
 	case settings == nil:
 		return nil, errNoForge()
 	case settings.AppID != 0:
-		if _, err := newApp(settings.URL, settings.AppID, key); err != nil {
+		if _, err := newApp(settings.URL, settings.AppID, key, tx.Network()); err != nil {
 			return nil, err
 		}
 	case strings.HasPrefix(key, "-----BEGIN"):

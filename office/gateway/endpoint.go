@@ -16,6 +16,7 @@ import (
 	"github.com/officed/officed/internal/fault"
 	"github.com/officed/officed/ledger"
 	"github.com/officed/officed/office/credentials"
+	"github.com/officed/officed/office/egress"
 	"github.com/officed/officed/office/keyring"
 	"github.com/officed/officed/office/people"
 	"github.com/officed/officed/office/policy"
@@ -122,13 +123,14 @@ func (g *Gateway) endpointOf(r ledger.Reader, s *Server) (e endpoint, err error)
 type route struct {
 	endpoint
 	policy.Gateway
+	network *egress.Network
 	// hidden lists what must not come back from the server.
 	hidden []string
 }
 
 // routeTo fills in an agent's secrets, or for [session.Everyone] the workspace's.
 func (g *Gateway) routeTo(v *session.View, e endpoint, agent people.ID) (route, error) {
-	r := route{endpoint: endpoint{URL: e.URL, Headers: map[string]string{}}, Gateway: v.Policy.Office.Gateway, hidden: urlCredentials(e.URL)}
+	r := route{endpoint: endpoint{URL: e.URL, Headers: map[string]string{}}, Gateway: v.Policy.Office.Gateway, network: v.Network(), hidden: urlCredentials(e.URL)}
 	values := map[string]string{}
 	for _, name := range e.secretNames() {
 		value, err := g.keyring.Value(v, agent, name, e.Via)

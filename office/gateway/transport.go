@@ -12,7 +12,6 @@ import (
 	"net/netip"
 	"strings"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"github.com/officed/officed/internal/fault"
@@ -60,15 +59,17 @@ func exchangeIn(ctx context.Context) *exchange {
 // client returns an HTTP client that holds to the route's rules. It has no proxy,
 // since one would dial in its place.
 func (r route) client() *http.Client {
-	dialer := &net.Dialer{Control: func(_, address string, _ syscall.RawConn) error {
-		// Names are resolved by now, so this is the address that is connected to.
-		if to, err := netip.ParseAddrPort(address); err != nil || !mayDial(to.Addr(), r.AllowPrivate) {
+	allowed := func(to netip.Addr) error {
+		if !mayDial(to, r.AllowPrivate) {
 			return errAddress
 		}
 		return nil
-	}}
+	}
+	dial := func(ctx context.Context, _, hostPort string) (net.Conn, error) {
+		return r.network.Dial(ctx, hostPort, allowed)
+	}
 	base := &http.Transport{
-		DialContext: dialer.DialContext, TLSClientConfig: &tls.Config{RootCAs: r.roots(), MinVersion: tls.VersionTLS12}, ForceAttemptHTTP2: true,
+		DialContext: dial, TLSClientConfig: &tls.Config{RootCAs: r.roots(), MinVersion: tls.VersionTLS12}, ForceAttemptHTTP2: true,
 		TLSHandshakeTimeout: r.Timeout, IdleConnTimeout: time.Minute, MaxIdleConnsPerHost: 8, MaxResponseHeaderBytes: 64 << 10,
 	}
 	return &http.Client{Transport: &transport{base, r.Headers}, CheckRedirect: checkRedirect}

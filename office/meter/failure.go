@@ -2,6 +2,7 @@ package meter
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -10,6 +11,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/officed/officed/office/egress"
 	"github.com/officed/officed/office/runs"
 )
 
@@ -61,6 +63,9 @@ func failure(kind FailureKind, format string, args ...any) *Failure {
 
 // unreachable is the failure of a request that got no answer.
 func (c *call) unreachable(err error) *Failure {
+	if errors.Is(err, egress.ErrNotOffered) {
+		return failure(Unavailable, "The provider %s was not asked: %v.", c.provider, egress.ErrNotOffered)
+	}
 	f := failure(Unavailable, "The provider %s gave no answer. Check the network and its base_url, and ask again.", c.provider)
 	f.Detail, f.retry = err.Error(), true
 	return f

@@ -10,7 +10,6 @@ package meter
 import (
 	"cmp"
 	"context"
-	"net"
 	"net/http"
 	"slices"
 	"strings"
@@ -60,14 +59,8 @@ type Meter struct {
 // means the network.
 func New(store *session.Store, box *secrets.Box, r *runs.Runs, raises *budget.Raises, upstream http.RoundTripper) *Meter {
 	if upstream == nil {
-		upstream = &http.Transport{
-			Proxy:               http.ProxyFromEnvironment,
-			DialContext:         (&net.Dialer{Timeout: 30 * time.Second}).DialContext,
-			ForceAttemptHTTP2:   true,
-			TLSHandshakeTimeout: 10 * time.Second,
-			MaxIdleConnsPerHost: 64,
-			IdleConnTimeout:     90 * time.Second,
-		}
+		own := store.Network.NewTransport()
+		own.MaxIdleConnsPerHost, upstream = 64, own
 	}
 	m := &Meter{store: store, secrets: box, runs: r, raises: raises, upstream: upstream, room: semaphore.NewWeighted(largeRoom)}
 	r.UseMeter(m)

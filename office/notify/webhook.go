@@ -138,12 +138,12 @@ func (n *Notifier) preparePost(v *session.View, d *outbox.Delivery, body []byte)
 	header.Set(webhooks.HeaderWebhookID, string(d.ID))
 	header.Set(webhooks.HeaderWebhookTimestamp, strconv.FormatInt(v.Now().Unix(), 10))
 	header.Set(webhooks.HeaderWebhookSignature, signature)
-	return func(ctx context.Context) outbox.Outcome { return deliver(ctx, h.URL, header, body) }, err
+	return func(ctx context.Context) outbox.Outcome { return n.deliver(ctx, h.URL, header, body) }, err
 }
 
 // deliver makes one request. It goes to the transport itself, which follows no
 // redirect and keeps the URL out of its errors.
-func deliver(ctx context.Context, target string, header http.Header, body []byte) outbox.Outcome {
+func (n *Notifier) deliver(ctx context.Context, target string, header http.Header, body []byte) outbox.Outcome {
 	ctx, cancel := context.WithTimeout(ctx, postTimeout)
 	defer cancel()
 	var connected atomic.Bool
@@ -157,7 +157,9 @@ func deliver(ctx context.Context, target string, header http.Header, body []byte
 		password, _ := user.Password()
 		req.SetBasicAuth(user.Username(), password)
 	}
-	resp, err := (&http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true}).RoundTrip(req)
+	transport := n.cfg.Store.Network.NewTransport()
+	transport.DisableKeepAlives = true
+	resp, err := transport.RoundTrip(req)
 	switch {
 	case err != nil && connected.Load():
 		return outbox.Outcome{Status: outbox.Uncertain, Reason: "The webhook gave no answer: " + err.Error()}

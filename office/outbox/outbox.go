@@ -19,6 +19,7 @@ import (
 	"github.com/officed/officed/internal/address"
 	"github.com/officed/officed/internal/fault"
 	"github.com/officed/officed/internal/table"
+	"github.com/officed/officed/office/egress"
 	"github.com/officed/officed/office/secrets"
 	"github.com/officed/officed/office/session"
 )
@@ -63,6 +64,7 @@ func Allowance(v *session.View) (used, limit int) {
 
 // Outbox is the outgoing email of one office.
 type Outbox struct {
+	network *egress.Network
 	// Open reads attachments. Set it before [Outbox.Run].
 	Open Opener
 
@@ -73,7 +75,7 @@ type Outbox struct {
 
 // New returns an outbox that sends nothing until [Outbox.Run].
 func New(store *session.Store, box *secrets.Box) *Outbox {
-	o := &Outbox{secrets: box}
+	o := &Outbox{secrets: box, network: store.Network}
 	o.line = NewLine("email", store, box, o.prepare)
 	return o
 }

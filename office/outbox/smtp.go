@@ -77,7 +77,7 @@ func notTaken(err error) Outcome {
 
 // open returns a session that is signed in, and is closed when ctx ends.
 func (o *Outbox) open(ctx context.Context, a account) (client *smtp.Client, err error) {
-	conn, err := new(net.Dialer).DialContext(ctx, "tcp", net.JoinHostPort(a.Host, strconv.Itoa(a.Port)))
+	conn, err := o.network.Dial(ctx, net.JoinHostPort(a.Host, strconv.Itoa(a.Port)))
 	if err != nil {
 		return nil, fmt.Errorf("connect to the smtp server: %w", err)
 	}

@@ -54,7 +54,7 @@ func (l *link) send(ctx context.Context, x exchange) (io.ReadCloser, error) {
 		answer.stop()
 		return nil, err
 	}
-	resp, err := forge.Client().Do(req) //nolint:bodyclose // answer closes it
+	resp, err := remote.Network.Client().Do(req) //nolint:bodyclose // answer closes it
 	if err != nil {
 		answer.stop()
 		return nil, x.unanswered(err)

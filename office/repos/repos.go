@@ -168,5 +168,5 @@ func home(p *policy.Policy) string {
 // PublicRemote returns a repository as anyone reaches it, on the office's forge,
 // or on GitHub if it has none.
 func PublicRemote(v *session.View, repo Name) *forge.Remote {
-	return &forge.Remote{URL: home(v.Policy) + "/" + string(repo) + ".git"}
+	return &forge.Remote{URL: home(v.Policy) + "/" + string(repo) + ".git", Network: v.Network()}
 }

@@ -2,13 +2,13 @@ package sandbox
 
 import (
 	"path/filepath"
-	"slices"
 
 	"github.com/officed/officed/internal/fault"
+	"github.com/officed/officed/office/egress"
 	"github.com/officed/officed/office/policy"
 )
 
-// Machine is what whoever runs the process, and no office's owner, says of sandboxes.
+// Machine is what whoever runs the process, and no office's owner, says that an office may have of the machine.
 type Machine struct {
 	// Cgroup is a folder of cgroup v2 in which to make groups. Empty means one that systemd delegated.
 	Cgroup string
@@ -22,6 +22,14 @@ type Machine struct {
 
 // Shared reports whether the process serves several offices.
 func (m Machine) Shared() bool { return len(m.Others) > 0 }
+
+// Network returns what an office on the machine may reach.
+func (m Machine) Network() *egress.Network {
+	if m.Shared() {
+		return egress.Shared(m.Hosts)
+	}
+	return nil
+}
 
 const ownDaemon = "or serve this office from a daemon of its own."
 
@@ -81,9 +89,4 @@ func resolved(path string) string {
 func (h *Host) private() ([]string, error) {
 	own, err := realPaths(h.office)
 	return append(own, h.others()...), err
-}
-
-// offersHost reports whether a policy that names a host in full may reach it at a private address.
-func (m Machine) offersHost(to policy.Host) bool {
-	return !m.Shared() || slices.ContainsFunc(m.Hosts, func(h policy.Host) bool { return h.Allows(to.Name, to.Port) })
 }

@@ -14,27 +14,23 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"syscall"
 	"time"
 
 	"golang.org/x/net/netutil"
 
-	"github.com/officed/officed/internal/address"
 	"github.com/officed/officed/internal/httpx"
+	"github.com/officed/officed/office/egress"
 	"github.com/officed/officed/office/policy"
 )
 
-const (
-	// maxConnections bounds those of one program; more wait.
-	maxConnections = 256
-	connectTimeout = 30 * time.Second
-)
+// maxConnections bounds those of one program; more wait.
+const maxConnections = 256
 
 // server answers on the port that leads out of a sandbox: as the office, and as
 // an HTTP proxy.
 type server struct {
 	spec    Spec
-	machine Machine
+	network *egress.Network
 	address string
 	http    *http.Server
 	forward *httputil.ReverseProxy
@@ -42,7 +38,7 @@ type server struct {
 }
 
 func newServer(spec Spec, machine Machine, address string) *server {
-	s := &server{spec: spec, machine: machine, address: address}
+	s := &server{spec: spec, network: machine.Network(), address: address}
 	ctx, cancel := context.WithCancel(context.Background())
 	quiet := log.New(io.Discard, "", 0)
 	transport := &http.Transport{
@@ -95,52 +91,27 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// refusal says why a connection is not allowed, and does not name its host.
-type refusal string
-
-func (r refusal) Error() string { return string(r) }
-
 const (
-	errNotAllowed refusal = "the host is not among the agent's allowed_hosts"
-	errPrivate    refusal = "the host has a private address, and allowed_hosts does not name it in full"
-	errNotOffered refusal = "the host has a private address, which a daemon of several offices offers only with --allow-host"
+	errNotAllowed egress.Refusal = "the host is not among the agent's allowed_hosts"
+	errPrivate    egress.Refusal = "the host has a private address, and allowed_hosts does not name it in full"
 )
 
-// dial connects to a host that the policy allows. The address is checked as it
-// is dialled, so a name cannot be pointed elsewhere after the check.
+// dial connects to a host that the policy allows.
 func (s *server) dial(ctx context.Context, address string) (net.Conn, error) {
 	to, ok := policy.ParseHost(address)
 	allowing := slices.DeleteFunc(slices.Clone(s.spec.Policy.Hosts), func(h policy.Host) bool { return !h.Allows(to.Name, to.Port) })
 	if !ok || len(allowing) == 0 || strings.Contains(to.Name, "*") {
 		return nil, errNotAllowed
 	}
-	dialer := net.Dialer{Timeout: connectTimeout}
-	var ifPrivate error
+	var checks []func(netip.Addr) error
 	if !slices.ContainsFunc(allowing, func(h policy.Host) bool { return h.Name == to.Name }) {
-		ifPrivate = errPrivate
-	} else if !s.machine.offersHost(to) {
-		ifPrivate = errNotOffered
+		checks = append(checks, egress.PublicOr(errPrivate))
 	}
-	if ifPrivate != nil {
-		dialer.Control = func(_, address string, _ syscall.RawConn) error {
-			if at, err := netip.ParseAddrPort(address); err != nil || !public(at.Addr()) {
-				return ifPrivate
-			}
-			return nil
-		}
-	}
-	return dialer.DialContext(ctx, "tcp", net.JoinHostPort(to.Name, strconv.Itoa(int(to.Port))))
-}
-
-// public reports whether an address is on the internet, and not this machine's.
-func public(a netip.Addr) bool {
-	a = a.Unmap()
-	own, err := net.InterfaceAddrs()
-	return err == nil && address.Public(a) && !slices.ContainsFunc(own, func(o net.Addr) bool { return strings.HasPrefix(o.String(), a.String()+"/") })
+	return s.network.Dial(ctx, net.JoinHostPort(to.Name, strconv.Itoa(int(to.Port))), checks...)
 }
 
 func (s *server) fail(w http.ResponseWriter, host string, err error) {
-	if why, ok := errors.AsType[refusal](err); ok {
+	if why, ok := errors.AsType[egress.Refusal](err); ok {
 		s.spec.Refused(host, string(why))
 		http.Error(w, fmt.Sprintf("The sandbox refused a connection to %s: %s.", host, why), http.StatusForbidden)
 		return

@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/officed/officed/ledger"
+	"github.com/officed/officed/office/egress"
 	"github.com/officed/officed/office/people"
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/perms"
@@ -27,6 +28,9 @@ type View struct {
 	// lastAgent spares a snapshot's handler from reading its target again.
 	lastAgent Agent
 }
+
+// Network returns what the office may reach. It outlasts the view.
+func (v *View) Network() *egress.Network { return v.store.Network }
 
 // Identity says who acts, and on whose behalf.
 type Identity struct {

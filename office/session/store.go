@@ -8,6 +8,7 @@ import (
 
 	"github.com/officed/officed/internal/table"
 	"github.com/officed/officed/ledger"
+	"github.com/officed/officed/office/egress"
 	"github.com/officed/officed/office/policy"
 	"github.com/officed/officed/office/replicas"
 	"github.com/officed/officed/office/secrets"
@@ -19,6 +20,8 @@ type Store struct {
 	Log    *slog.Logger
 	// Redactor knows the values of the office's secrets.
 	Redactor *secrets.Redactor
+	// Network is what the office may reach.
+	Network *egress.Network
 	// Replicas are the processes that have the office open.
 	Replicas *replicas.Set
 	// CatchUp, if set, begins each session, to refresh what other replicas may have outdated.

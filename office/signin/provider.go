@@ -14,6 +14,7 @@ import (
 	"github.com/officed/officed/internal/fault"
 	"github.com/officed/officed/internal/table"
 	"github.com/officed/officed/ledger"
+	"github.com/officed/officed/office/egress"
 	"github.com/officed/officed/office/session"
 )
 
@@ -58,14 +59,16 @@ func (d *Door) SetProvider(p Provider, secret string) (func(context.Context) (fu
 		p.Name = issuer.Hostname()
 	}
 	return func(ctx context.Context) (func(*session.Tx) *Provider, error) {
-		_, err := discover(ctx, p.Issuer)
+		_, err := d.discover(ctx, p.Issuer)
 		// Providers differ on the slash at the end, and people cannot be asked to know.
 		if mismatch, ok := errors.AsType[*oidc.IssuerMismatchError](err); ok && strings.TrimSuffix(mismatch.Discovered, "/") == strings.TrimSuffix(p.Issuer, "/") {
 			p.Issuer = mismatch.Discovered
-			_, err = discover(ctx, p.Issuer)
+			_, err = d.discover(ctx, p.Issuer)
 		}
 		if mismatch, ok := errors.AsType[*oidc.IssuerMismatchError](err); ok {
 			return nil, fault.New(fault.Invalid, "issuer: the provider there calls itself %.200q", mismatch.Discovered)
+		} else if errors.Is(err, egress.ErrNotOffered) {
+			return nil, fault.New(fault.Invalid, "issuer: %v", egress.ErrNotOffered)
 		} else if err != nil {
 			d.store.Log.Warn("the sign-in provider could not be read", "error", err)
 			return nil, fault.New(fault.Invalid, "issuer: no OpenID provider with https endpoints answers at its /.well-known/openid-configuration")
@@ -104,25 +107,25 @@ func private(raw string) (*url.URL, bool) {
 var errPlainEndpoint = errors.New("an endpoint of the provider is not https")
 
 // guarded carries requests to a provider.
-type guarded struct{}
+type guarded struct{ network *egress.Network }
 
-func (guarded) RoundTrip(r *http.Request) (*http.Response, error) {
+func (g guarded) RoundTrip(r *http.Request) (*http.Response, error) {
 	if _, ok := private(r.URL.String()); !ok {
 		return nil, errPlainEndpoint
 	}
-	resp, err := http.DefaultTransport.RoundTrip(r)
+	resp, err := g.network.RoundTrip(r)
 	if err == nil {
 		resp.Body = http.MaxBytesReader(nil, resp.Body, maxProviderReply)
 	}
 	return resp, err
 }
 
-func providerContext(ctx context.Context) context.Context {
-	return oidc.ClientContext(ctx, &http.Client{Transport: guarded{}, Timeout: providerWait})
+func (d *Door) providerContext(ctx context.Context) context.Context {
+	return oidc.ClientContext(ctx, &http.Client{Transport: guarded{d.store.Network}, Timeout: providerWait})
 }
 
-func discover(ctx context.Context, issuer string) (*oidc.Provider, error) {
-	p, err := oidc.NewProvider(providerContext(ctx), issuer)
+func (d *Door) discover(ctx context.Context, issuer string) (*oidc.Provider, error) {
+	p, err := oidc.NewProvider(d.providerContext(ctx), issuer)
 	if err != nil {
 		return nil, err
 	}
@@ -146,7 +149,7 @@ func (d *Door) endpoints(ctx context.Context, issuer string) (*oidc.Provider, er
 	if known := d.discovered.Load(); known != nil && known.issuer == issuer && time.Now().Before(known.until) {
 		return known.Provider, nil
 	}
-	p, err := discover(ctx, issuer)
+	p, err := d.discover(ctx, issuer)
 	if err == nil {
 		d.discovered.Store(&discovery{p, issuer, time.Now().Add(discoveryLife)})
 	}

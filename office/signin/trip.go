@@ -126,7 +126,7 @@ func (d *Door) vouched(ctx context.Context, r Return) (claim, error) {
 	case r.Query.Has("error") || r.Query.Get("code") == "":
 		return claim{}, errDeclined
 	}
-	who, err := c.redeem(providerContext(ctx), r.Query.Get("code"), r.Trip)
+	who, err := c.redeem(d.providerContext(ctx), r.Query.Get("code"), r.Trip)
 	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok && refusal.ErrorCode == "invalid_grant" {
 		return claim{}, errTrip
 	} else if err != nil {

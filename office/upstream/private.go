@@ -47,7 +47,7 @@ func (l *Link) isPublic(ctx context.Context) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	resp, err := forge.Client().Do(req)
+	resp, err := l.Remote.Network.Client().Do(req)
 	if err != nil {
 		return false, fault.New(fault.Unavailable, "the forge cannot be reached: %v", httpx.WithoutURL(err))
 	}

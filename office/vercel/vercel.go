@@ -5,6 +5,7 @@ package vercel
 
 import (
 	"context"
+	"errors"
 	"io"
 	"net/http"
 	"net/url"
@@ -15,9 +16,9 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/officed/officed/internal/fault"
-	"github.com/officed/officed/internal/httpx"
 	"github.com/officed/officed/internal/text"
 	"github.com/officed/officed/office/connections"
+	"github.com/officed/officed/office/egress"
 	"github.com/officed/officed/office/secrets"
 	"github.com/officed/officed/office/session"
 )
@@ -47,8 +48,10 @@ type Service struct {
 }
 
 // New returns the service of an office that people reach at officeURL.
-func New(accounts *connections.Keeper, box *secrets.Box, officeURL string) *Service {
-	return &Service{accounts, box, officeURL + CallbackPath, &http.Client{Timeout: timeout, CheckRedirect: httpx.NoRedirects}}
+func New(accounts *connections.Keeper, box *secrets.Box, officeURL string, network *egress.Network) *Service {
+	client := network.Client()
+	client.Timeout = timeout
+	return &Service{accounts, box, officeURL + CallbackPath, client}
 }
 
 // Client reads as one account. Its methods must not be called inside a transaction.
@@ -150,7 +153,9 @@ func (c *Client) get(ctx context.Context, path string, query map[string]string, 
 	req.URL.RawQuery = values.Encode()
 	req.Header = http.Header{"Authorization": {"Bearer " + token}, "Accept": {"application/json"}}
 	resp, err := c.http.Do(req)
-	if err != nil {
+	if errors.Is(err, egress.ErrNotOffered) {
+		return fault.New(fault.Unavailable, "vercel.base_url: %v", egress.ErrNotOffered)
+	} else if err != nil {
 		return errUnreachable
 	}
 	defer resp.Body.Close()

@@ -29,10 +29,10 @@ func tooLarge(what string, limit int) *fault.Error {
 }
 
 // boundedTransport fails a reply that passes its limit.
-type boundedTransport struct{}
+type boundedTransport struct{ http.RoundTripper }
 
-func (boundedTransport) RoundTrip(r *http.Request) (*http.Response, error) {
-	resp, err := http.DefaultTransport.RoundTrip(r)
+func (b boundedTransport) RoundTrip(r *http.Request) (*http.Response, error) {
+	resp, err := b.RoundTripper.RoundTrip(r)
 	if err == nil {
 		limit := int64(maxFetch)
 		if r.Method == http.MethodGet || resp.StatusCode != http.StatusOK {

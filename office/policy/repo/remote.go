@@ -21,6 +21,7 @@ import (
 	"github.com/officed/officed/internal/fault"
 	"github.com/officed/officed/internal/httpx"
 	"github.com/officed/officed/internal/text"
+	"github.com/officed/officed/office/egress"
 )
 
 const (
@@ -36,13 +37,14 @@ type Remote struct {
 	URL string
 	// Password is sent to URL alone. It may be empty.
 	User, Password string
+	Network        *egress.Network
 }
 
 // Tips are the commits of a remote's branches, by name.
 type Tips map[string]string
 
 func (m Remote) connect() (transport.Transport, *transport.Endpoint, transport.AuthMethod, error) {
-	client := githttp.NewClientWithOptions(&http.Client{Transport: boundedTransport{}}, &githttp.ClientOptions{RedirectPolicy: githttp.NoFollowRedirects})
+	client := githttp.NewClientWithOptions(&http.Client{Transport: boundedTransport{m.Network}}, &githttp.ClientOptions{RedirectPolicy: githttp.NoFollowRedirects})
 	at, err := transport.NewEndpoint(m.URL)
 	if m.Password == "" {
 		return client, at, nil, err
