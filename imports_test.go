@@ -56,7 +56,7 @@ var layers = []string{
 // anywhere lists what serves tests and generated files, which may import anything.
 var anywhere = []string{
 	"office/officetest", "internal/gen", "internal/frozen",
-	"internal/forgetest", "internal/pgtest", "internal/sandboxtest", "internal/smtptest", "internal/verceltest",
+	"internal/forgetest", "internal/must", "internal/pgtest", "internal/sandboxtest", "internal/smtptest", "internal/verceltest",
 }
 
 // layerOf returns the line that names a package or the nearest folder above it,

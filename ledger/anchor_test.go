@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/mod/sumdb/tlog"
 
+	"github.com/officed/officed/internal/must"
 	"github.com/officed/officed/ledger"
 	"github.com/officed/officed/ledger/ledgertest"
 )
@@ -42,15 +43,15 @@ func TestAnchorsAndProofsAcrossSegments(t *testing.T) {
 		require.True(t, bytes.HasPrefix(now.Anchor, fmt.Appendf(nil, "%s\n%d\n%s\n\n— ", strings.Split(now.Key, "+")[0], size, plainRoot(lines))))
 		assert.Equal(t, size, l.Head().Seq, "anchoring appends nothing")
 		for _, seq := range []uint64{1, (size + 1) / 2, size} {
-			proven := must(ledger.VerifyProof(must(l.Prove(t.Context(), seq)), now))
-			assert.Equal(t, lines[seq-1], must(proven.Entry.MarshalJSON()))
+			proven := must.Get(ledger.VerifyProof(must.Get(l.Prove(t.Context(), seq)), now))
+			assert.Equal(t, lines[seq-1], must.Get(proven.Entry.MarshalJSON()))
 			assert.Equal(t, ledger.TrustPinned, proven.Trust)
 		}
 		earlier = append(earlier, now)
 		for _, old := range earlier {
-			assert.Equal(t, now.Anchor, must(ledger.VerifyConsistency(must(l.ProveConsistency(t.Context(), old.Anchor)), old)))
-			assert.EqualValues(t, 1, must(ledger.VerifyProof(must(l.ProveAt(t.Context(), 1, old.Anchor)), old)).Entry.Seq)
-			assert.True(t, must(l.Verify(t.Context(), old)).OK)
+			assert.Equal(t, now.Anchor, must.Get(ledger.VerifyConsistency(must.Get(l.ProveConsistency(t.Context(), old.Anchor)), old)))
+			assert.EqualValues(t, 1, must.Get(ledger.VerifyProof(must.Get(l.ProveAt(t.Context(), 1, old.Anchor)), old)).Entry.Seq)
+			assert.True(t, must.Get(l.Verify(t.Context(), old)).OK)
 			assert.True(t, verifyLines(t, lines, old).OK)
 		}
 	}
@@ -66,7 +67,7 @@ func TestEveryLineOfAProofCounts(t *testing.T) {
 	old := pin(t, l)
 	fill(t, l, 13)
 	key := ledger.VerifyOptions{Key: old.Key}
-	inclusion, consistency := must(l.Prove(t.Context(), 7)), must(l.ProveConsistency(t.Context(), old.Anchor))
+	inclusion, consistency := must.Get(l.Prove(t.Context(), 7)), must.Get(l.ProveConsistency(t.Context(), old.Anchor))
 	for proof, check := range map[string]func([]byte) error{
 		string(inclusion):   func(p []byte) error { _, err := ledger.VerifyProof(p, key); return err },
 		string(consistency): func(p []byte) error { _, err := ledger.VerifyConsistency(p, old); return err },
@@ -92,7 +93,7 @@ func TestEveryLineOfAProofCounts(t *testing.T) {
 func TestTheLargestEntryCanBeProvedAndExported(t *testing.T) {
 	l := ledgertest.New(t)
 	require.NoError(t, l.Append(t.Context(), event(strings.Repeat("a", ledger.MaxEventSize-100))))
-	assert.EqualValues(t, 2, must(ledger.VerifyProof(must(l.Prove(t.Context(), 2)), pin(t, l))).Entry.Seq)
+	assert.EqualValues(t, 2, must.Get(ledger.VerifyProof(must.Get(l.Prove(t.Context(), 2)), pin(t, l))).Entry.Seq)
 	assert.True(t, verifyLines(t, exportLines(t, l), pin(t, l)).OK)
 }
 
@@ -103,7 +104,7 @@ func TestItAnchorsAMinuteAfterNewEntriesAndOnClose(t *testing.T) {
 		anchoredAfter := func(d time.Duration) string {
 			time.Sleep(d)
 			synctest.Wait()
-			return strings.Split(string(must(os.ReadFile(anchorPath(dir)))), "\n")[1]
+			return strings.Split(string(must.Get(os.ReadFile(anchorPath(dir)))), "\n")[1]
 		}
 		fill(t, l, 2)
 		assert.Equal(t, "1", anchoredAfter(59*time.Second))
@@ -126,18 +127,18 @@ func TestEitherKeyVerifiesARekeyedLedger(t *testing.T) {
 		before := pin(t, l)
 		asOneGroup(t, l, func() {},
 			func() { assert.NoError(t, l.Append(t.Context(), event("ahead"))) },
-			func() { must(l.Rekey(t.Context(), "example.com/second")) })
+			func() { must.Get(l.Rekey(t.Context(), "example.com/second")) })
 		fill(t, l, 2000)
-		key := must(l.Rekey(t.Context(), ""))
+		key := must.Get(l.Rekey(t.Context(), ""))
 		require.NoError(t, l.Close())
 
 		l = open(t, config(dir))
 		after, lines := pin(t, l), exportLines(t, l)
 		assert.Equal(t, key, after.Key)
 		assert.True(t, bytes.HasPrefix(after.Anchor, []byte("example.com/second\n2001\n")))
-		assert.Len(t, must(os.ReadDir(filepath.Join(dir, "keys"))), 1)
+		assert.Len(t, must.Get(os.ReadDir(filepath.Join(dir, "keys"))), 1)
 		for _, opts := range []ledger.VerifyOptions{before, after, {Key: before.Key, Anchor: after.Anchor}, {Key: after.Key, Anchor: before.Anchor}} {
-			assert.True(t, must(l.Verify(t.Context(), opts)).OK)
+			assert.True(t, must.Get(l.Verify(t.Context(), opts)).OK)
 			assert.True(t, verifyLines(t, lines, opts).OK)
 		}
 
@@ -156,7 +157,7 @@ func TestWithoutItsKeyALedgerRecordsButCannotAnchor(t *testing.T) {
 	fill(t, l, 3)
 	_, err := l.Anchor(t.Context())
 	assert.ErrorContains(t, err, "restored from a backup")
-	assert.EqualValues(t, 1, must(l.Verify(t.Context(), local)).Unanchored)
+	assert.EqualValues(t, 1, must.Get(l.Verify(t.Context(), local)).Unanchored)
 }
 
 func TestOpenRefusesClearly(t *testing.T) {
@@ -190,9 +191,9 @@ func TestFilesArePrivate(t *testing.T) {
 		t.Skip("Windows has no modes")
 	}
 	dir := filepath.Join(t.TempDir(), "new")
-	must(open(t, config(dir)).Blobs().Put(t.Context(), strings.NewReader("content")))
+	must.Get(open(t, config(dir)).Blobs().Put(t.Context(), strings.NewReader("content")))
 	require.NoError(t, filepath.WalkDir(dir, func(path string, d fs.DirEntry, err error) error {
-		assert.Zero(t, must(d.Info()).Mode().Perm()&0o077, path)
+		assert.Zero(t, must.Get(d.Info()).Mode().Perm()&0o077, path)
 		return err
 	}))
 }
@@ -202,14 +203,14 @@ func TestACopyHasTheSameHeadAndState(t *testing.T) {
 	fill(t, l, 40_000)
 	require.NoError(t, l.Update(t.Context(), put("k", "v")))
 	dir := t.TempDir()
-	dst := must(ledger.OpenFileStore(dbPath(dir)))
+	dst := must.Get(ledger.OpenFileStore(dbPath(dir)))
 	require.NoError(t, l.CopyTo(t.Context(), dst))
 	assert.ErrorContains(t, l.CopyTo(t.Context(), dst), "not empty")
 	require.NoError(t, dst.Close())
 	copied := open(t, config(dir))
 	assert.Equal(t, l.Head(), copied.Head())
 	assert.Equal(t, "v", get(t, copied, "s", "k"))
-	assert.True(t, must(copied.Verify(t.Context(), pin(t, l))).OK)
+	assert.True(t, must.Get(copied.Verify(t.Context(), pin(t, l))).OK)
 }
 
 // sharing lets two ledgers use one store, as replicas do.
@@ -224,7 +225,7 @@ func (s *sharing) Close() error                  { return nil }
 
 func TestTwoLedgersOnASharedStoreKeepOneChain(t *testing.T) {
 	cfg := config(t.TempDir())
-	store := must(ledger.OpenFileStore(dbPath(t.TempDir())))
+	store := must.Get(ledger.OpenFileStore(dbPath(t.TempDir())))
 	t.Cleanup(func() { assert.NoError(t, store.Close()) })
 	storeA, storeB := &sharing{Store: store}, &sharing{Store: store}
 	cfg.Store = storeA
@@ -233,9 +234,9 @@ func TestTwoLedgersOnASharedStoreKeepOneChain(t *testing.T) {
 	b := open(t, cfg)
 	fill(t, a, 1000)
 	fill(t, b, 1100)
-	key := must(a.Rekey(t.Context(), ""))
+	key := must.Get(a.Rekey(t.Context(), ""))
 	assert.Equal(t, a.Head(), b.Head())
-	assert.True(t, must(a.Verify(t.Context(), ledger.VerifyOptions{Key: key, Anchor: must(b.Anchor(t.Context()))})).OK)
+	assert.True(t, must.Get(a.Verify(t.Context(), ledger.VerifyOptions{Key: key, Anchor: must.Get(b.Anchor(t.Context()))})).OK)
 
 	woken, stop := b.Watch("topic")
 	defer stop()

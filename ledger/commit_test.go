@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/officed/officed/internal/must"
 	"github.com/officed/officed/ledger"
 	"github.com/officed/officed/ledger/ledgertest"
 )
@@ -156,7 +157,7 @@ func TestAFailedCommitFailsClosedAndRecovers(t *testing.T) {
 						assert.ErrorIs(t, l.Update(t.Context(), func(*ledger.Tx) error { return errRefused }), ledger.ErrUnavailable)
 					})
 				assert.Len(t, exportLines(t, l), 1, "a commit in doubt is not exported")
-				assert.Contains(t, string(must(l.Anchor(t.Context()))), "\n1\n", "nor signed")
+				assert.Contains(t, string(must.Get(l.Anchor(t.Context()))), "\n1\n", "nor signed")
 
 				store.onCommit = nil
 				require.NoError(t, l.Append(t.Context(), event("later")))

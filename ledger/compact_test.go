@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/officed/officed/internal/must"
 	"github.com/officed/officed/ledger"
 	"github.com/officed/officed/ledger/ledgertest"
 )
@@ -37,7 +38,7 @@ func TestCompactRemovesDeletedBytesAndLosesNoWrite(t *testing.T) {
 	require.NoError(t, putNote(ctx, l, "empty", []byte{}))
 	require.NoError(t, putNote(ctx, l, "secret", bytes.Repeat(secret, 50_000)))
 	require.NoError(t, putNote(ctx, l, "secret", nil))
-	require.True(t, bytes.Contains(must(os.ReadFile(dbPath(dir))), secret))
+	require.True(t, bytes.Contains(must.Get(os.ReadFile(dbPath(dir))), secret))
 
 	var written atomic.Int64
 	var stop atomic.Bool
@@ -62,7 +63,7 @@ func TestCompactRemovesDeletedBytesAndLosesNoWrite(t *testing.T) {
 	stop.Store(true)
 	others.Wait()
 	require.NoError(t, l.Close())
-	assert.False(t, bytes.Contains(must(os.ReadFile(dbPath(dir))), secret))
+	assert.False(t, bytes.Contains(must.Get(os.ReadFile(dbPath(dir))), secret))
 
 	leftover := filepath.Join(dir, ".new-ledger.db")
 	require.NoError(t, os.WriteFile(leftover, []byte("half a copy"), 0o600))

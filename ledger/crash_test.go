@@ -19,6 +19,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/officed/officed/internal/must"
 	"github.com/officed/officed/ledger"
 	"github.com/officed/officed/ledger/ledgertest"
 )
@@ -70,13 +71,13 @@ func writeUntilKilled(t *testing.T, dir string) {
 	for range 16 {
 		go func() {
 			for {
-				fmt.Println(must(take(l)))
+				fmt.Println(must.Get(take(l)))
 			}
 		}()
 	}
 	for i := 0; ; i++ {
-		if must(l.Anchor(t.Context())); i%8 == 7 && os.Getpid()%4 == 0 {
-			must(l.Rekey(t.Context(), ""))
+		if must.Get(l.Anchor(t.Context())); i%8 == 7 && os.Getpid()%4 == 0 {
+			must.Get(l.Rekey(t.Context(), ""))
 		}
 	}
 }
@@ -90,7 +91,7 @@ func TestNothingAcknowledgedIsLostToSIGKILL(t *testing.T) {
 	for range scaled(10, 200) {
 		cmd := child(t, dir)
 		cmd.Stderr = os.Stderr
-		acks := bufio.NewScanner(must(cmd.StdoutPipe()))
+		acks := bufio.NewScanner(must.Get(cmd.StdoutPipe()))
 		require.NoError(t, cmd.Start())
 		for left := random.IntN(400); acks.Scan(); left-- {
 			n, err := strconv.Atoi(acks.Text())
@@ -132,7 +133,7 @@ func outgrow(t *testing.T, dir string, fillDisk, makeRoom func()) {
 	assert.ErrorIs(t, err, ledger.ErrUnavailable)
 
 	makeRoom()
-	assert.Equal(t, acknowledged+1, must(take(l)), "it recovers by itself")
+	assert.Equal(t, acknowledged+1, must.Get(take(l)), "it recovers by itself")
 	require.NoError(t, l.Close())
 	assert.Len(t, takenBy(t, open(t, config(dir))), acknowledged+1)
 }

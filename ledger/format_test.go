@@ -17,11 +17,12 @@ import (
 	"golang.org/x/mod/sumdb/tlog"
 	"pgregory.net/rapid"
 
+	"github.com/officed/officed/internal/must"
 	"github.com/officed/officed/ledger"
 	"github.com/officed/officed/ledger/ledgertest"
 )
 
-func vector(name string) []byte { return must(os.ReadFile("testdata/vector/" + name)) }
+func vector(name string) []byte { return must.Get(os.ReadFile("testdata/vector/" + name)) }
 
 func vectorPins() ledger.VerifyOptions {
 	return ledger.VerifyOptions{Key: string(vector("key")), Anchor: vector("anchor")}
@@ -29,10 +30,10 @@ func vectorPins() ledger.VerifyOptions {
 
 func TestTheFrozenVectorVerifiesAndIsInTheDocs(t *testing.T) {
 	assert.Equal(t, ledger.Report{OK: true, Checked: 3, Entries: 3, Anchor: &ledger.AnchorReport{Size: 3, Matches: true}, Trust: "pinned"},
-		must(ledger.VerifyExport(t.Context(), bytes.NewReader(vector("export.jsonl")), vectorPins())))
-	assert.True(t, must(ledger.VerifyExport(t.Context(), bytes.NewReader(vector("rekeyed.jsonl")), vectorPins())).OK)
-	assert.Equal(t, "mcp.human.agent_get", must(ledger.VerifyProof(vector("2.tlog-proof"), vectorPins())).Entry.Action)
-	docs := string(must(os.ReadFile("../docs/ledger.md")))
+		must.Get(ledger.VerifyExport(t.Context(), bytes.NewReader(vector("export.jsonl")), vectorPins())))
+	assert.True(t, must.Get(ledger.VerifyExport(t.Context(), bytes.NewReader(vector("rekeyed.jsonl")), vectorPins())).OK)
+	assert.Equal(t, "mcp.human.agent_get", must.Get(ledger.VerifyProof(vector("2.tlog-proof"), vectorPins())).Entry.Action)
+	docs := string(must.Get(os.ReadFile("../docs/ledger.md")))
 	for _, name := range []string{"export.jsonl", "key", "anchor"} {
 		assert.Contains(t, docs, string(vector(name)))
 	}
@@ -59,7 +60,7 @@ func TestTheStoredIndexIsFrozen(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		l, store := openSpied(t, t.TempDir())
 		fill(t, l, 16*1024)
-		snap := must(store.Read(t.Context()))
+		snap := must.Get(store.Read(t.Context()))
 		defer snap.Close()
 		sum := sha256.New()
 		for _, space := range []string{"$rows", "$filter16"} {
@@ -80,9 +81,9 @@ func TestAnyTextComesBackAsItWent(t *testing.T) {
 	rapid.Check(t, func(rt *rapid.T) {
 		actor, action, target := text.Draw(rt, "actor"), text.Draw(rt, "action"), text.Draw(rt, "target")
 		require.NoError(rt, l.Append(t.Context(), ledger.Event{Actor: actor, Action: action, Target: target, Data: map[string]string{actor: target}}))
-		e := must(l.Query(t.Context(), ledger.Query{Actor: actor, Action: action, Target: target, Limit: 1}))[0]
+		e := must.Get(l.Query(t.Context(), ledger.Query{Actor: actor, Action: action, Target: target, Limit: 1}))[0]
 		require.Equal(rt, []string{actor, action, target}, []string{e.Actor, e.Action, e.Target})
-		require.Equal(rt, l.Head().Hash, tlog.RecordHash(must(json.Marshal(e))))
+		require.Equal(rt, l.Head().Hash, tlog.RecordHash(must.Get(json.Marshal(e))))
 	})
 }
 
@@ -92,7 +93,7 @@ func FuzzVerifyExport(f *testing.F) {
 	f.Add(genuine)
 	f.Add(vector("rekeyed.jsonl"))
 	f.Fuzz(func(t *testing.T, export []byte) {
-		r := must(ledger.VerifyExport(t.Context(), bytes.NewReader(export), pins))
+		r := must.Get(ledger.VerifyExport(t.Context(), bytes.NewReader(export), pins))
 		require.LessOrEqual(t, r.Checked, r.Entries)
 		require.Equal(t, r.OK, r.Problem == "")
 		if r.OK && export[0] < 0xfe { // not UTF-16
@@ -120,7 +121,7 @@ func FuzzProof(f *testing.F) {
 	f.Add(append([]byte("old 3\n\n"), pins.Anchor...))
 	f.Fuzz(func(t *testing.T, proof []byte) {
 		if proven, err := ledger.VerifyProof(proof, ledger.VerifyOptions{Key: pins.Key}); err == nil {
-			require.Contains(t, string(export), string(must(proven.Entry.MarshalJSON())))
+			require.Contains(t, string(export), string(must.Get(proven.Entry.MarshalJSON())))
 		}
 		if anchor, err := ledger.VerifyConsistency(proof, pins); err == nil {
 			require.True(t, bytes.HasPrefix(anchor, []byte("example.com/audit\n3\n")))

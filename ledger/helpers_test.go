@@ -14,6 +14,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/officed/officed/internal/must"
 	"github.com/officed/officed/ledger"
 )
 
@@ -37,13 +38,6 @@ func config(dir string) ledger.Config {
 
 func dbPath(dir string) string     { return filepath.Join(dir, "ledger.db") }
 func anchorPath(dir string) string { return filepath.Join(dir, "anchors", "latest.checkpoint") }
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
 
 func open(t testing.TB, cfg ledger.Config) *ledger.Ledger {
 	t.Helper()
@@ -90,7 +84,7 @@ func (c closed) clone(t testing.TB) closed {
 }
 
 func pin(t testing.TB, l *ledger.Ledger) ledger.VerifyOptions {
-	return ledger.VerifyOptions{Key: must(l.VerifierKey(t.Context())), Anchor: must(l.Anchor(t.Context()))}
+	return ledger.VerifyOptions{Key: must.Get(l.VerifierKey(t.Context())), Anchor: must.Get(l.Anchor(t.Context()))}
 }
 
 func exportLines(t testing.TB, l *ledger.Ledger) [][]byte {
@@ -100,11 +94,11 @@ func exportLines(t testing.TB, l *ledger.Ledger) [][]byte {
 }
 
 func verifyLines(t testing.TB, lines [][]byte, opts ledger.VerifyOptions) ledger.Report {
-	return must(ledger.VerifyExport(t.Context(), bytes.NewReader(bytes.Join(lines, []byte("\n"))), opts))
+	return must.Get(ledger.VerifyExport(t.Context(), bytes.NewReader(bytes.Join(lines, []byte("\n"))), opts))
 }
 
 func verifyDir(t testing.TB, dir string, opts ledger.VerifyOptions) ledger.Report {
-	return must(ledger.VerifyDir(t.Context(), config(dir), opts))
+	return must.Get(ledger.VerifyDir(t.Context(), config(dir), opts))
 }
 
 func requireBrokenAt(t testing.TB, seq uint64, r ledger.Report, context ...any) {
@@ -122,13 +116,13 @@ func setEntry(seq uint64, line []byte) ledger.Write {
 
 // writeRaw goes behind the ledger's back.
 func writeRaw(t testing.TB, store ledger.Store, writes ...ledger.Write) {
-	batch := must(store.Write(context.Background()))
+	batch := must.Get(store.Write(context.Background()))
 	defer batch.Close()
 	require.NoError(t, batch.Commit(writes, nil))
 }
 
 func tamper(t testing.TB, dir string, writes ...ledger.Write) {
-	store := must(ledger.OpenFileStore(dbPath(dir)))
+	store := must.Get(ledger.OpenFileStore(dbPath(dir)))
 	writeRaw(t, store, writes...)
 	require.NoError(t, store.Close())
 }
@@ -142,7 +136,7 @@ type spy struct {
 }
 
 func openSpied(t testing.TB, dir string) (*ledger.Ledger, *spy) {
-	s := &spy{Store: must(ledger.OpenFileStore(dbPath(dir)))}
+	s := &spy{Store: must.Get(ledger.OpenFileStore(dbPath(dir)))}
 	cfg := config(dir)
 	cfg.Store = s
 	return open(t, cfg), s

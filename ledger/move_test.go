@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/officed/officed/internal/must"
 	"github.com/officed/officed/ledger"
 )
 
@@ -51,7 +52,7 @@ func newMoving(t *testing.T) moving {
 	m := moving{from: t.TempDir(), to: t.TempDir()}
 	l := open(t, config(m.from))
 	fill(t, l, 20)
-	m.head, m.blob = l.Head(), must(l.Blobs().Put(t.Context(), strings.NewReader("content"))).ID
+	m.head, m.blob = l.Head(), must.Get(l.Blobs().Put(t.Context(), strings.NewReader("content"))).ID
 	require.NoError(t, l.Close())
 	require.NoError(t, os.CopyFS(m.to+"/keys", os.DirFS(m.from+"/keys")))
 	return m
@@ -59,9 +60,9 @@ func newMoving(t *testing.T) moving {
 
 func (m moving) move(t *testing.T, commits int, lands bool) (ledger.Head, error) {
 	from, to := config(m.from), config(m.to)
-	from.Store = cutting{must(ledger.OpenFileStore(dbPath(m.from))), &commits, lands}
+	from.Store = cutting{must.Get(ledger.OpenFileStore(dbPath(m.from))), &commits, lands}
 	defer from.Store.Close()
-	to.Store = cutting{must(ledger.OpenFileStore(dbPath(m.to))), &commits, lands}
+	to.Store = cutting{must.Get(ledger.OpenFileStore(dbPath(m.to))), &commits, lands}
 	defer to.Store.Close()
 	return ledger.Move(t.Context(), from, to, ledger.MoveOptions{})
 }
@@ -90,9 +91,9 @@ func TestAMoveThatIsCutOffAnywhereIsFinishedByTheNextAndNeverLeavesTwoLedgers(t 
 			assert.ErrorIs(t, opening(m.from), ledger.ErrMoved)
 			l := open(t, config(m.to))
 			assert.Equal(t, m.head, l.Head())
-			assert.True(t, must(l.Verify(t.Context(), ledger.VerifyOptions{})).OK)
-			blob := must(l.Blobs().Open(t.Context(), m.blob))
-			assert.Equal(t, "content", string(must(io.ReadAll(blob))))
+			assert.True(t, must.Get(l.Verify(t.Context(), ledger.VerifyOptions{})).OK)
+			blob := must.Get(l.Blobs().Open(t.Context(), m.blob))
+			assert.Equal(t, "content", string(must.Get(io.ReadAll(blob))))
 			require.NoError(t, blob.Close())
 		}
 	}
@@ -107,7 +108,7 @@ func TestAMoveTakesUpWhatChangedSinceItWasCutOff(t *testing.T) {
 	require.NoError(t, l.Blobs().Delete(t.Context(), m.blob))
 	require.NoError(t, l.Close())
 
-	assert.EqualValues(t, 30, must(m.move(t, 0, false)).Seq)
+	assert.EqualValues(t, 30, must.Get(m.move(t, 0, false)).Seq)
 	_, err = config(m.to).Blobs().Open(t.Context(), m.blob)
 	assert.ErrorIs(t, err, os.ErrNotExist)
 }
@@ -118,7 +119,7 @@ func TestAMoveRefusesAUsedTargetAStaleSourceAndAnothersStore(t *testing.T) {
 	assert.ErrorIs(t, err, ledger.ErrNotEmpty)
 	assert.NoError(t, opening(other.from))
 
-	must(m.move(t, 0, false))
+	must.Get(m.move(t, 0, false))
 	_, err = moving{from: m.from, to: t.TempDir()}.move(t, 0, false)
 	assert.ErrorIs(t, err, ledger.ErrMoved)
 

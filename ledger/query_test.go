@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/officed/officed/internal/must"
 	"github.com/officed/officed/ledger"
 	"github.com/officed/officed/ledger/ledgertest"
 )
@@ -112,7 +113,7 @@ func (s countedSnapshot) Get(space, key string) ([]byte, error) {
 func TestCommonValuesThatSeldomMeetAreFoundWithoutAPassOverTheIndex(t *testing.T) {
 	const run = 16 * 1024
 	dir, random := t.TempDir(), rand.New(rand.NewPCG(5, 6))
-	cfg, store := config(dir), &rowCounter{Store: must(ledger.OpenFileStore(dbPath(dir)))}
+	cfg, store := config(dir), &rowCounter{Store: must.Get(ledger.OpenFileStore(dbPath(dir)))}
 	cfg.Store = store
 	l := open(t, cfg)
 	event := func(actor, action, target int) ledger.Event {
@@ -130,7 +131,7 @@ func TestCommonValuesThatSeldomMeetAreFoundWithoutAPassOverTheIndex(t *testing.T
 		{Actor: "p1", Action: "k2"}, {Actor: "p1", Action: "k2.a.b"}, {Actor: "p1", Target: "a3"}, {Action: "k2.a.b.c", Target: "a3"}, {Actor: "p1", Action: "k2.a", Target: "a3"},
 	} {
 		store.rows.Store(0)
-		found := must(l.Query(t.Context(), q))
+		found := must.Get(l.Query(t.Context(), q))
 		require.Len(t, found, 1, "%+v", q)
 		assert.EqualValues(t, odd+2, found[0].Seq, "%+v", q)
 		assert.EqualValues(t, 16, store.rows.Load(), "%+v", q)
@@ -140,17 +141,17 @@ func TestCommonValuesThatSeldomMeetAreFoundWithoutAPassOverTheIndex(t *testing.T
 func TestQueryLimitsAndPaging(t *testing.T) {
 	l := ledgertest.New(t)
 	fill(t, l, 2048)
-	assert.Len(t, must(l.Query(t.Context(), ledger.Query{})), 50)
+	assert.Len(t, must.Get(l.Query(t.Context(), ledger.Query{})), 50)
 	_, err := l.Query(t.Context(), ledger.Query{Limit: -1})
 	assert.ErrorContains(t, err, "negative")
 	next := uint64(2048)
 	for q := (ledger.Query{Limit: 128}); next > 0; q.BeforeSeq = next + 1 {
-		for _, e := range must(l.Query(t.Context(), q)) {
+		for _, e := range must.Get(l.Query(t.Context(), q)) {
 			require.Equal(t, next, e.Seq)
 			next--
 		}
 	}
-	assert.Empty(t, must(l.Query(t.Context(), ledger.Query{BeforeSeq: 1})))
+	assert.Empty(t, must.Get(l.Query(t.Context(), ledger.Query{BeforeSeq: 1})))
 }
 
 func TestFollowCatchesUpThenWaits(t *testing.T) {
@@ -196,7 +197,7 @@ func TestNoCSVCellIsAFormula(t *testing.T) {
 	}
 	var out bytes.Buffer
 	require.NoError(t, l.ExportCSV(t.Context(), &out))
-	rows := must(csv.NewReader(&out).ReadAll())
+	rows := must.Get(csv.NewReader(&out).ReadAll())
 	assert.Equal(t, []string{"seq", "time", "actor", "action", "target", "data", "prev"}, rows[0])
 	require.Len(t, rows, 2+len(cells))
 	for _, row := range rows[2:] {

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/mod/sumdb/tlog"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/officed/officed/internal/must"
 	"github.com/officed/officed/ledger"
 	"github.com/officed/officed/ledger/ledgertest"
 )
@@ -57,9 +58,9 @@ func TestTheReportHasTheContractsFields(t *testing.T) {
 	l := ledgertest.New(t)
 	fill(t, l, 3)
 	assert.JSONEq(t, `{"ok":true,"checked":3,"first_broken_seq":null,"entries":3,"anchor":{"size":1,"matches":true},"unanchored":2,"trust":"local"}`,
-		string(must(json.Marshal(must(l.Verify(t.Context(), local))))))
+		string(must.Get(json.Marshal(must.Get(l.Verify(t.Context(), local))))))
 	assert.JSONEq(t, `{"ok":true,"checked":3,"first_broken_seq":null,"entries":3,"anchor":{"size":3,"matches":true},"unanchored":0,"trust":"pinned"}`,
-		string(must(json.Marshal(must(l.Verify(t.Context(), pin(t, l)))))))
+		string(must.Get(json.Marshal(must.Get(l.Verify(t.Context(), pin(t, l)))))))
 }
 
 func TestAChangedByteIsCaughtAtItsEntry(t *testing.T) {
@@ -73,7 +74,7 @@ func TestAChangedByteIsCaughtAtItsEntry(t *testing.T) {
 				lines[seq-1] = flipped(line, i)
 				requireBrokenAt(t, seq, verifyLines(t, lines, c.pinned), "export", i)
 				writeRaw(t, store.Store, setEntry(seq, lines[seq-1]))
-				r := must(l.Verify(t.Context(), local))
+				r := must.Get(l.Verify(t.Context(), local))
 				requireBrokenAt(t, seq, r, "store", i)
 				require.Equal(t, seq-1, r.Checked)
 				require.False(t, r.Anchor.Matches)
@@ -136,7 +137,7 @@ func TestADeletedLedgerNeverVerifies(t *testing.T) {
 	for name, destroy := range map[string]func(path string) error{
 		"removed":   os.Remove,
 		"truncated": func(path string) error { return os.Truncate(path, 0) },
-		"emptied":   func(path string) error { _ = os.Remove(path); return must(ledger.OpenFileStore(path)).Close() },
+		"emptied":   func(path string) error { _ = os.Remove(path); return must.Get(ledger.OpenFileStore(path)).Close() },
 	} {
 		c := build(t, 3)
 		require.NoError(t, destroy(dbPath(c.dir)))
@@ -158,7 +159,7 @@ func TestARewriteWithFreshHashes(t *testing.T) {
 	_, err := l.Anchor(t.Context())
 	assert.ErrorContains(t, err, "first 10 entries are not those", "a new anchor must not bless it")
 	assert.ErrorIs(t, l.Close(), ledger.ErrDamaged)
-	assert.Equal(t, c.pinned.Anchor, must(os.ReadFile(anchorPath(c.dir))))
+	assert.Equal(t, c.pinned.Anchor, must.Get(os.ReadFile(anchorPath(c.dir))))
 
 	assert.Equal(t, &ledger.AnchorReport{Size: 10}, verifyDir(t, c.dir, local).Anchor)
 	_, err = ledger.Open(config(c.dir))
@@ -182,12 +183,12 @@ func TestADoctoredIndexOrTreeIsCaught(t *testing.T) {
 	l, store := openSpied(t, t.TempDir())
 	fill(t, l, 17*1024)
 	for space, want := range map[string]string{"$rows": "query index", "$filter16": "query index", "$tree": "stored tree"} {
-		snap := must(store.Read(t.Context()))
-		genuine := bytes.Clone(must(snap.Get(space, seqKey(3))))
+		snap := must.Get(store.Read(t.Context()))
+		genuine := bytes.Clone(must.Get(snap.Get(space, seqKey(3))))
 		snap.Close()
 		for _, doctored := range [][]byte{nil, flipped(genuine, 0), flipped(genuine, len(genuine)-1)} {
 			writeRaw(t, store.Store, ledger.Write{Space: space, Key: seqKey(3), Value: doctored})
-			r := must(l.Verify(t.Context(), local))
+			r := must.Get(l.Verify(t.Context(), local))
 			assert.False(t, r.OK)
 			assert.Nil(t, r.FirstBrokenSeq)
 			assert.Contains(t, r.Problem, want)
@@ -199,7 +200,7 @@ func TestADoctoredIndexOrTreeIsCaught(t *testing.T) {
 
 func TestADamagedFileGivesAVerdict(t *testing.T) {
 	c := build(t, 1100)
-	whole := must(os.ReadFile(dbPath(c.dir)))
+	whole := must.Get(os.ReadFile(dbPath(c.dir)))
 	export := append(bytes.Join(c.lines, []byte("\n")), '\n')
 	random := rand.New(rand.NewPCG(1, 2))
 	caught := 0
@@ -234,7 +235,7 @@ func TestADamagedFileGivesAVerdict(t *testing.T) {
 
 func TestAPageThatPointsToItselfGivesAVerdict(t *testing.T) {
 	c := build(t, 100)
-	file := must(os.ReadFile(dbPath(c.dir)))
+	file := must.Get(os.ReadFile(dbPath(c.dir)))
 	for page := range slices.Chunk(file, 4096) {
 		if page[8] == 1 && page[9] == 0 { // a branch
 			copy(page[24:32], page[:8])
@@ -247,21 +248,21 @@ func TestAPageThatPointsToItselfGivesAVerdict(t *testing.T) {
 func TestFilesAsPeopleSaveThemStillVerify(t *testing.T) {
 	l := ledgertest.New(t)
 	fill(t, l, 5)
-	pinned, proof := pin(t, l), must(l.Prove(t.Context(), 3))
+	pinned, proof := pin(t, l), must.Get(l.Prove(t.Context(), 3))
 	export := append(bytes.Join(exportLines(t, l), []byte("\n")), '\n')
 	for name, save := range map[string]func([]byte) []byte{
 		"crlf": func(b []byte) []byte { return bytes.ReplaceAll(b, []byte("\n"), []byte("\r\n")) },
 		"bom":  func(b []byte) []byte { return append([]byte("\ufeff"), b...) },
 		"utf-16": func(b []byte) []byte {
-			return must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().Bytes(b))
+			return must.Get(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().Bytes(b))
 		},
 		"blank lines": func(b []byte) []byte { return slices.Concat([]byte("\n"), b, []byte("\n\n")) },
 		"no newline":  bytes.TrimSpace,
 	} {
 		opts := ledger.VerifyOptions{Key: string(save([]byte(pinned.Key))), Anchor: save(pinned.Anchor)}
-		r := must(ledger.VerifyExport(t.Context(), bytes.NewReader(save(export)), opts))
+		r := must.Get(ledger.VerifyExport(t.Context(), bytes.NewReader(save(export)), opts))
 		assert.True(t, r.OK && r.Checked == 5 && r.Trust == ledger.TrustPinned, name)
-		assert.EqualValues(t, 3, must(ledger.VerifyProof(save(proof), opts)).Entry.Seq, name)
+		assert.EqualValues(t, 3, must.Get(ledger.VerifyProof(save(proof), opts)).Entry.Seq, name)
 	}
 	for want, opts := range map[string]ledger.VerifyOptions{"not a verifier key": {Key: "x"}, "blank": {Key: "\n"}, "not a signed note": {Anchor: []byte{}}} {
 		_, err := l.Verify(t.Context(), opts)
@@ -290,7 +291,7 @@ func TestConcurrentVerifiersShareAPass(t *testing.T) {
 					return
 				}
 				var checked uint64
-				r := must(l.Verify(t.Context(), ledger.VerifyOptions{Progress: func(n, _ uint64) { checked = n }}))
+				r := must.Get(l.Verify(t.Context(), ledger.VerifyOptions{Progress: func(n, _ uint64) { checked = n }}))
 				assert.True(t, r.OK)
 				assert.GreaterOrEqual(t, checked, uint64(3000))
 			})

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/mod/sumdb/note"
 
+	"github.com/officed/officed/internal/must"
 	"github.com/officed/officed/ledger"
 )
 
@@ -36,8 +37,8 @@ func TestAWitnessThatHangsDelaysNoCall(t *testing.T) {
 	defer close(release)
 	<-asked
 	fill(t, l, 5)
-	must(l.Prove(t.Context(), 5))
-	assert.Equal(t, ledger.TrustLocal, must(l.Verify(t.Context(), local)).Trust)
+	must.Get(l.Prove(t.Context(), 5))
+	assert.Equal(t, ledger.TrustLocal, must.Get(l.Verify(t.Context(), local)).Trust)
 	ctx, cancel := context.WithTimeout(t.Context(), 0)
 	defer cancel()
 	_, err := l.Cosign(ctx)
@@ -61,7 +62,7 @@ func TestABadReplyIsNoCosignature(t *testing.T) {
 		})
 		anchor, err := l.Cosign(t.Context())
 		assert.ErrorContains(t, err, want)
-		assert.Equal(t, must(l.Anchor(t.Context())), anchor)
-		assert.False(t, must(l.Verify(t.Context(), ledger.VerifyOptions{Witnesses: []string{key}})).OK, want)
+		assert.Equal(t, must.Get(l.Anchor(t.Context())), anchor)
+		assert.False(t, must.Get(l.Verify(t.Context(), ledger.VerifyOptions{Witnesses: []string{key}})).OK, want)
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/officed/officed"
+	"github.com/officed/officed/internal/must"
 	"github.com/officed/officed/ledger"
 	"github.com/officed/officed/office/backup"
 	"github.com/officed/officed/office/officetest"
@@ -63,7 +64,7 @@ func BenchmarkBackupAndRestore(b *testing.B) {
 		b.Run(fmt.Sprint(entries), func(b *testing.B) {
 			o, path := grown(b, entries), filepath.Join(b.TempDir(), "office.age")
 			save := func() int64 {
-				return must(backup.Save(path, true, []age.Recipient{key.Recipient()}, func(w io.Writer) error {
+				return must.Get(backup.Save(path, true, []age.Recipient{key.Recipient()}, func(w io.Writer) error {
 					return o.Office.Backups.Write(b.Context(), backup.NewOrder(backup.Manual, ""), w)
 				}))
 			}
@@ -76,9 +77,9 @@ func BenchmarkBackupAndRestore(b *testing.B) {
 				b.SetBytes(size)
 				dir := b.TempDir()
 				watched(b, o, func() {
-					f := must(os.Open(path))
+					f := must.Get(os.Open(path))
 					defer f.Close()
-					must(officed.Restore(b.Context(), quiet(dir), f, opts))
+					must.Get(officed.Restore(b.Context(), quiet(dir), f, opts))
 					require.NoError(b, os.RemoveAll(dir))
 				})
 			})

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/officed/officed"
+	"github.com/officed/officed/internal/must"
 	"github.com/officed/officed/internal/pgtest"
 	"github.com/officed/officed/internal/recovery"
 	"github.com/officed/officed/ledger"
@@ -30,7 +31,7 @@ func (d database) open(schema string) (*pgstore.Store, error) {
 }
 
 func (d database) store(t *testing.T, schema string) ledger.SharedStore {
-	s := must(d.open(schema))
+	s := must.Get(d.open(schema))
 	t.Cleanup(func() { _ = s.Close() })
 	return s
 }
@@ -72,8 +73,8 @@ func (d database) backUpWithAStaleKey(t *testing.T) {
 
 // served waits until an office's process has told the database that it is there.
 func (d database) served(t *testing.T, o *officetest.Office) {
-	schema := must(ledger.Place(o.Dir))
-	store := must(d.open(schema))
+	schema := must.Get(ledger.Place(o.Dir))
+	store := must.Get(d.open(schema))
 	defer store.Close()
 	for {
 		release, err := store.Reserve(t.Context())
@@ -91,7 +92,7 @@ func (d database) restoreOver(t *testing.T) {
 	archive := take(t, o)
 	upload(t, o, "later", strings.NewReader(large))
 	o.As(officetest.Owner).Must("person_suspend", args{"email": officetest.Member})
-	schema := must(ledger.Place(o.Dir))
+	schema := must.Get(ledger.Place(o.Dir))
 
 	d.served(t, o)
 	elsewhere := quiet(t.TempDir())
@@ -109,9 +110,9 @@ func (d database) restoreOver(t *testing.T) {
 		blobs++
 	}
 	assert.Equal(t, 1, blobs)
-	left := must(ledger.VerifyDir(t.Context(), ledger.Config{Dir: done.Aside, File: "office.db"}, ledger.VerifyOptions{}))
+	left := must.Get(ledger.VerifyDir(t.Context(), ledger.Config{Dir: done.Aside, File: "office.db"}, ledger.VerifyOptions{}))
 	assert.True(t, left.OK, left.Problem)
-	assert.Len(t, must(filepath.Glob(filepath.Join(done.Aside, "blobs", "??", "*"))), 2)
+	assert.Len(t, must.Get(filepath.Glob(filepath.Join(done.Aside, "blobs", "??", "*"))), 2)
 
 	strangers := take(t, officetest.New(t, officetest.Options{}))
 	o.Restart(func(*officed.Config) {
@@ -141,7 +142,7 @@ func (d database) migrateBothWays(t *testing.T) {
 			m.Progress = func(ledger.Progress) { interrupt() }
 			_, err := m.Run(cut)
 			require.ErrorIs(t, err, context.Canceled)
-			done, cfg.OpenStore = must(m.Run(t.Context())), then
+			done, cfg.OpenStore = must.Get(m.Run(t.Context())), then
 		})
 		assert.Equal(t, head, done.Head)
 		assert.Equal(t, head, o.Office.Ledger.Head())
@@ -155,7 +156,7 @@ func (d database) migrateBothWays(t *testing.T) {
 	assert.ErrorIs(t, err, ledger.ErrMoved)
 	o.Restart(func(*officed.Config) { // as if it was cut off before its last step
 		require.NoError(t, os.Rename(filepath.Join(aside, "office.db"), filepath.Join(o.Dir, "office.db")))
-		must(recovery.Migration{Dir: o.Dir, To: there}.Run(t.Context()))
+		must.Get(recovery.Migration{Dir: o.Dir, To: there}.Run(t.Context()))
 	})
 	replica := t.TempDir()
 	require.NoError(t, os.CopyFS(replica, os.DirFS(o.Dir)))
@@ -168,7 +169,7 @@ func (d database) migrateBothWays(t *testing.T) {
 	assert.ErrorIs(t, err, ledger.ErrMoved)
 	o.Restart(func(*officed.Config) { // likewise
 		require.NoError(t, os.WriteFile(filepath.Join(o.Dir, ledger.PlaceFile), []byte("there\n"), 0o600))
-		must(recovery.Migration{Dir: o.Dir, From: there}.Run(t.Context()))
+		must.Get(recovery.Migration{Dir: o.Dir, From: there}.Run(t.Context()))
 	})
 }
 
@@ -179,9 +180,9 @@ func (unheard) Listen(func(...string)) {}
 
 func (d database) fenceASleeper(t *testing.T) {
 	dir := t.TempDir()
-	sleeper := must(ledger.Open(ledger.Config{Dir: dir, Store: unheard{must(d.open("asleep"))}, Logger: quiet("").Logger}))
+	sleeper := must.Get(ledger.Open(ledger.Config{Dir: dir, Store: unheard{must.Get(d.open("asleep"))}, Logger: quiet("").Logger}))
 	defer sleeper.Close()
-	must(recovery.Migration{Dir: dir, From: d.store(t, "asleep"), To: d.store(t, "awake")}.Run(t.Context()))
+	must.Get(recovery.Migration{Dir: dir, From: d.store(t, "asleep"), To: d.store(t, "awake")}.Run(t.Context()))
 	assert.ErrorIs(t, sleeper.Append(t.Context(), ledger.Event{Actor: "system:test", Action: "test.woke"}), ledger.ErrMoved)
-	assert.Equal(t, "awake", must(ledger.Place(dir)))
+	assert.Equal(t, "awake", must.Get(ledger.Place(dir)))
 }

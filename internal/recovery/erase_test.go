@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/officed/officed"
+	"github.com/officed/officed/internal/must"
 	"github.com/officed/officed/ledger"
 	"github.com/officed/officed/office"
 	"github.com/officed/officed/office/officetest"
@@ -85,7 +86,7 @@ func TestAnErasureReachesWhatWasSetAside(t *testing.T) {
 		o.As(officetest.Owner).Must("person_erase", eraseAdmin)
 		assert.Empty(t, holding(t, o.Dir, "zqgone"))
 		assert.Len(t, holding(t, aside, "zqkept"), 2)
-		left := must(ledger.VerifyDir(t.Context(), ledger.Config{Dir: aside, File: office.StoreFile}, ledger.VerifyOptions{}))
+		left := must.Get(ledger.VerifyDir(t.Context(), ledger.Config{Dir: aside, File: office.StoreFile}, ledger.VerifyOptions{}))
 		assert.True(t, left.OK, left.Problem)
 	})
 }
@@ -101,6 +102,6 @@ func TestARestoreThatWasCutOffStillKnowsTheLaterState(t *testing.T) {
 		for _, part := range []string{office.PolicyDir, "keys", "anchors", office.StoreFile} {
 			require.NoError(t, os.Rename(filepath.Join(o.Dir, part), filepath.Join(aside, part)))
 		}
-		assert.Equal(t, []string{"bo"}, must(officed.Restore(t.Context(), *cfg, bytes.NewReader(archive), opts)).Stopped)
+		assert.Equal(t, []string{"bo"}, must.Get(officed.Restore(t.Context(), *cfg, bytes.NewReader(archive), opts)).Stopped)
 	})
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/officed/officed"
+	"github.com/officed/officed/internal/must"
 	"github.com/officed/officed/office/backup"
 	"github.com/officed/officed/office/officetest"
 	"github.com/officed/officed/office/session"
@@ -22,15 +23,8 @@ import (
 
 type args = officetest.Args
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
 var (
-	key  = must(age.GenerateX25519Identity())
+	key  = must.Get(age.GenerateX25519Identity())
 	opts = officed.RestoreOptions{Identities: []age.Identity{key}, OSUser: "sam"}
 	// large is too long to stay in the store.
 	large = strings.Repeat("Some words of a file. ", 400)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/officed/officed"
 	"github.com/officed/officed/internal/admission"
+	"github.com/officed/officed/internal/must"
 	"github.com/officed/officed/office/credentials"
 	"github.com/officed/officed/office/officetest"
 	"github.com/officed/officed/tools"
@@ -21,9 +22,9 @@ import (
 )
 
 func upload(t testing.TB, o *officetest.Office, name string, content io.Reader) string {
-	caller := must(admission.Authority{Office: o.Office}.Authenticate(t.Context(), agent.Name, o.Token(credentials.Agent, "ext")))
+	caller := must.Get(admission.Authority{Office: o.Office}.Authenticate(t.Context(), agent.Name, o.Token(credentials.Agent, "ext")))
 	in := fmt.Appendf(nil, `{"target":{"name":%q},"contentType":"text/plain"}`, name)
-	return string(must(o.Gate.Upload(t.Context(), caller, tools.ViaAPI, agent.Name, "files_upload", in, content, -1)).Value.(agent.File).FileID)
+	return string(must.Get(o.Gate.Upload(t.Context(), caller, tools.ViaAPI, agent.Name, "files_upload", in, content, -1)).Value.(agent.File).FileID)
 }
 
 // churn writes, uploads, deletes for good and changes both keys, until stop is called.
@@ -49,7 +50,7 @@ func churn(t *testing.T, o *officetest.Office) (rounds <-chan struct{}, stop fun
 	working.Go(func() {
 		for ctx.Err() == nil {
 			o.As(officetest.Owner).Must("secrets_rekey", nil)
-			must(o.Office.Ledger.Rekey(t.Context(), ""))
+			must.Get(o.Office.Ledger.Rekey(t.Context(), ""))
 			for range 30 {
 				o.As(officetest.Owner).Must("agents_list", nil)
 			}

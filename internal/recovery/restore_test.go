@@ -18,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/officed/officed"
+	"github.com/officed/officed/internal/must"
 	"github.com/officed/officed/internal/recovery"
 	"github.com/officed/officed/office/backup"
 	"github.com/officed/officed/office/officetest"
@@ -30,16 +31,16 @@ type member struct {
 
 // repack returns a backup, validly encrypted, in which each member is replaced by what edit returns.
 func repack(t *testing.T, archive []byte, edit func(member) []member) []byte {
-	unpacked := must(zstd.NewReader(must(age.Decrypt(bytes.NewReader(archive), key)), zstd.WithDecoderConcurrency(1)))
+	unpacked := must.Get(zstd.NewReader(must.Get(age.Decrypt(bytes.NewReader(archive), key)), zstd.WithDecoderConcurrency(1)))
 	defer unpacked.Close()
 	return encrypt(t, func(w io.Writer) error {
-		packed := must(zstd.NewWriter(w, zstd.WithWindowSize(1<<20), zstd.WithEncoderConcurrency(1)))
+		packed := must.Get(zstd.NewWriter(w, zstd.WithWindowSize(1<<20), zstd.WithEncoderConcurrency(1)))
 		in, out := tar.NewReader(unpacked), tar.NewWriter(packed)
 		for h, err := in.Next(); err == nil; h, err = in.Next() {
-			for _, m := range edit(member{*h, must(io.ReadAll(in))}) {
+			for _, m := range edit(member{*h, must.Get(io.ReadAll(in))}) {
 				m.Size = int64(len(m.data))
 				require.NoError(t, out.WriteHeader(&m.Header))
-				must(out.Write(m.data))
+				must.Get(out.Write(m.data))
 			}
 		}
 		return errors.Join(out.Close(), packed.Close())
@@ -71,7 +72,7 @@ func TestABadBackupChangesNothing(t *testing.T) {
 			return editing("format", func(m member) []member { return []member{m, {Header: h}} })
 		}
 		var strangers bytes.Buffer
-		require.NoError(t, backup.Encrypt(&strangers, []age.Recipient{must(age.GenerateX25519Identity()).Recipient()}, func(io.Writer) error { return nil }))
+		require.NoError(t, backup.Encrypt(&strangers, []age.Recipient{must.Get(age.GenerateX25519Identity()).Recipient()}, func(io.Writer) error { return nil }))
 		flipped := slices.Clone(good)
 		flipped[len(flipped)/2]++
 
@@ -135,7 +136,7 @@ func TestADamagedStoreAndAnInterruptedRestoreAreSetAside(t *testing.T) {
 		done, err := officed.Restore(t.Context(), *cfg, bytes.NewReader(archive), opts)
 		require.NoError(t, err)
 		assert.False(t, done.Compared)
-		assert.Equal(t, "damaged", string(must(os.ReadFile(filepath.Join(done.Aside, "office.db")))))
+		assert.Equal(t, "damaged", string(must.Get(os.ReadFile(filepath.Join(done.Aside, "office.db")))))
 	})
 	assert.NoDirExists(t, filepath.Join(o.Dir, ".restore"))
 }
@@ -150,7 +151,7 @@ func TestThePolicyComesBackWithItsHistoryAndItsUnfinishedEdits(t *testing.T) {
 	archive, dir := take(t, o), t.TempDir()
 	require.NoError(t, os.Remove(filepath.Join(policy, "loop")))
 
-	must(officed.Restore(t.Context(), quiet(dir), bytes.NewReader(archive), opts))
+	must.Get(officed.Restore(t.Context(), quiet(dir), bytes.NewReader(archive), opts))
 	assert.Equal(t, contents(t, policy), contents(t, filepath.Join(dir, "policy")))
 }
 
@@ -166,7 +167,7 @@ func TestContentThatIsDeletedDuringABackupIsInItAndGoesAfterwards(t *testing.T) 
 		ext := o.As("ext")
 		file := args{"fileId": newFile(ext, "large", large)}
 		synctest.Wait()
-		blobs := func() []string { return must(filepath.Glob(filepath.Join(o.Dir, "blobs", "??", "*"))) }
+		blobs := func() []string { return must.Get(filepath.Glob(filepath.Join(o.Dir, "blobs", "??", "*"))) }
 		deleted := false
 		archive := encrypt(t, func(w io.Writer) error {
 			return o.Office.Backups.Write(t.Context(), backup.NewOrder(backup.Manual, ""), writerFunc(func(p []byte) (int, error) {
@@ -191,6 +192,6 @@ func TestContentThatIsDeletedDuringABackupIsInItAndGoesAfterwards(t *testing.T) 
 			return o.Office.Backups.Write(t.Context(), backup.NewOrder(backup.Manual, ""), w)
 		})
 		assert.ErrorContains(t, err, "content of the file "+file["fileId"].(string)+" is missing")
-		assert.Empty(t, must(os.ReadDir(filepath.Dir(path))))
+		assert.Empty(t, must.Get(os.ReadDir(filepath.Dir(path))))
 	})
 }

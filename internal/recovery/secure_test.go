@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/officed/officed"
+	"github.com/officed/officed/internal/must"
 	"github.com/officed/officed/ledger"
 	"github.com/officed/officed/office/approvals"
 	"github.com/officed/officed/office/budget"
@@ -85,13 +86,13 @@ func TestNothingThatWasPendingOrLentComesBack(t *testing.T) {
 			return err
 		})
 		synctest.Wait()
-		oldKey := must(o.Office.Ledger.VerifierKey(t.Context()))
+		oldKey := must.Get(o.Office.Ledger.VerifierKey(t.Context()))
 
 		archive := take(t, o)
 		close(landed)
 		time.Sleep(90 * time.Minute)
 		require.Len(t, o.Entries("schedule.fired"), 1)
-		anchor := must(o.Office.Ledger.Anchor(t.Context()))
+		anchor := must.Get(o.Office.Ledger.Anchor(t.Context()))
 		done := restoreOver(t, o, archive, false)
 		time.Sleep(time.Minute)
 
@@ -118,12 +119,12 @@ func TestNothingThatWasPendingOrLentComesBack(t *testing.T) {
 		assert.Contains(t, string(entry.Data), `"os_user":"sam"`)
 		assert.NotEqual(t, strings.Split(oldKey, "+")[0], strings.Split(done.Key, "+")[0])
 		assert.Equal(t, done.Entries+1, o.Entries("ledger.rekeyed")[0].Seq)
-		assert.True(t, must(o.Office.Ledger.Verify(t.Context(), ledger.VerifyOptions{Key: oldKey})).OK)
+		assert.True(t, must.Get(o.Office.Ledger.Verify(t.Context(), ledger.VerifyOptions{Key: oldKey})).OK)
 
-		archived := must(filepath.Glob(filepath.Join(o.Dir, "anchors", "archive", "*", "latest.checkpoint")))
+		archived := must.Get(filepath.Glob(filepath.Join(o.Dir, "anchors", "archive", "*", "latest.checkpoint")))
 		require.Len(t, archived, 1)
-		assert.Equal(t, string(anchor), string(must(os.ReadFile(archived[0]))))
-		left := must(ledger.VerifyDir(t.Context(), ledger.Config{Dir: done.Aside, File: "office.db"}, ledger.VerifyOptions{Anchor: anchor}))
+		assert.Equal(t, string(anchor), string(must.Get(os.ReadFile(archived[0]))))
+		left := must.Get(ledger.VerifyDir(t.Context(), ledger.Config{Dir: done.Aside, File: "office.db"}, ledger.VerifyOptions{Anchor: anchor}))
 		assert.True(t, left.OK, left.Problem)
 		assert.Equal(t, done.Entries+done.Lost, left.Entries)
 	})
@@ -220,7 +221,7 @@ func TestAPasswordSurvivesOnlyIfItIsKnownToBeCurrent(t *testing.T) {
 
 	o.Restart(func(cfg *officed.Config) {
 		require.NoError(t, os.RemoveAll(cfg.Dir))
-		must(officed.Restore(t.Context(), *cfg, strings.NewReader(string(archive)), opts))
+		must.Get(officed.Restore(t.Context(), *cfg, strings.NewReader(string(archive)), opts))
 	})
 	assert.Len(t, o.Entries("password.removed"), 2)
 }

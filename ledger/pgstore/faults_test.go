@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/officed/officed/internal/must"
 	"github.com/officed/officed/internal/pgtest"
 	"github.com/officed/officed/ledger"
 	"github.com/officed/officed/ledger/ledgertest"
@@ -36,14 +37,14 @@ type writerFunc func([]byte) (int, error)
 func (f writerFunc) Write(p []byte) (int, error) { return f(p) }
 
 func newWire(t *testing.T, url string) *wire {
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	listener := must.Get(net.Listen("tcp", "127.0.0.1:0"))
 	t.Cleanup(func() { _ = listener.Close() })
 	_, schema, _ := strings.Cut(url, "search_path=")
 	w := &wire{url: "postgres://officed@" + listener.Addr().String() + "/postgres?sslmode=disable&search_path=" + schema, resume: make(chan struct{})}
 	w.budget.Store(1 << 60)
 	go func() {
 		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
-			go w.join(client, must(net.Dial("unix", filepath.Join(server.Dir, ".s.PGSQL.5432"))))
+			go w.join(client, must.Get(net.Dial("unix", filepath.Join(server.Dir, ".s.PGSQL.5432"))))
 		}
 	}()
 	return w
@@ -80,7 +81,7 @@ func TestAPausedWriterLosesItsLockAndCannotCommit(t *testing.T) {
 			other, w := connect(t, url), newWire(t, url)
 			paused := connect(t, w.url)
 			require.NoError(t, commit(paused, set("k", "first")))
-			batch := must(paused.Write(t.Context()))
+			batch := must.Get(paused.Write(t.Context()))
 			defer batch.Close()
 			w.budget.Store(sent)
 			late := make(chan error)
@@ -98,7 +99,7 @@ func TestASlowTransactionIsNotTakenForPaused(t *testing.T) {
 	t.Parallel()
 	url := newSchema(t)
 	slow, other := connect(t, url), connect(t, url)
-	batch, waited := must(slow.Write(t.Context())), make(chan error)
+	batch, waited := must.Get(slow.Write(t.Context())), make(chan error)
 	go func() { waited <- commit(other, set("k", "second")) }()
 	time.Sleep(5500 * time.Millisecond) // the server's clock has to pass the limit
 	assert.NoError(t, batch.Commit([]ledger.Write{set("k", "first")}, nil))

@@ -23,6 +23,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/officed/officed/internal/must"
 	"github.com/officed/officed/internal/pgtest"
 	"github.com/officed/officed/ledger"
 	"github.com/officed/officed/ledger/ledgertest"
@@ -42,13 +43,6 @@ func TestMain(m *testing.M) {
 		_ = server.Close()
 	}
 	os.Exit(code)
-}
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
 }
 
 var quiet = slog.New(slog.DiscardHandler)
@@ -81,7 +75,7 @@ func openLedger(t testing.TB, dir string, s ledger.Store) *ledger.Ledger {
 func onBoth(t *testing.T, test func(t *testing.T, a, b ledger.Store)) {
 	t.Parallel()
 	t.Run("bbolt", func(t *testing.T) {
-		s := must(ledger.OpenFileStore(filepath.Join(t.TempDir(), "store")))
+		s := must.Get(ledger.OpenFileStore(filepath.Join(t.TempDir(), "store")))
 		t.Cleanup(func() { _ = s.Close() })
 		test(t, s, s)
 	})
@@ -105,13 +99,13 @@ func set(key, value string) ledger.Write {
 }
 
 func get(s ledger.Store, key string) string {
-	snap := must(s.Read(context.Background()))
+	snap := must.Get(s.Read(context.Background()))
 	defer snap.Close()
-	return string(must(snap.Get("s", key)))
+	return string(must.Get(snap.Get("s", key)))
 }
 
 func scan(snap ledger.Snapshot, space string, r ledger.Range) (pairs []string) {
-	must(0, snap.Scan(space, r, func(key, value []byte) bool {
+	must.Get(0, snap.Scan(space, r, func(key, value []byte) bool {
 		pairs = append(pairs, string(key)+"="+string(value))
 		return true
 	}))
@@ -144,7 +138,7 @@ func TestEverySnapshotAgreesWithAMap(t *testing.T) {
 					if snaps[i] != nil {
 						snaps[i].Close()
 					}
-					snaps[i], then[i] = must(store.Read(t.Context())), maps.Clone(now)
+					snaps[i], then[i] = must.Get(store.Read(t.Context())), maps.Clone(now)
 					defer snaps[i].Close()
 					fallthrough
 				default:
@@ -153,7 +147,7 @@ func TestEverySnapshotAgreesWithAMap(t *testing.T) {
 						require.Equal(t, expected(then[i], r), scan(snaps[i], space, r))
 					}
 					for _, key := range append(slices.Collect(maps.Keys(now)), key) {
-						require.Equal(t, then[i][key], must(snaps[i].Get(space, key)))
+						require.Equal(t, then[i][key], must.Get(snaps[i].Get(space, key)))
 					}
 				}
 			}
@@ -189,12 +183,12 @@ func TestLargeCommitsKeysAndValues(t *testing.T) {
 		}
 		require.NoError(t, commit(a, writes...))
 		require.Equal(t, "v", get(b, "00007"))
-		snap := must(b.Read(t.Context()))
+		snap := must.Get(b.Read(t.Context()))
 		defer snap.Close()
 		for _, r := range []ledger.Range{{}, {Reverse: true}} {
 			require.True(t, slices.Equal(expected(state, r), scan(snap, "s", r)))
 		}
-		assert.ElementsMatch(t, []string{"s", writes[0].Space}, must(snap.Spaces()))
+		assert.ElementsMatch(t, []string{"s", writes[0].Space}, must.Get(snap.Spaces()))
 		assert.WithinDuration(t, time.Now(), snap.Now(), time.Minute)
 	})
 }
@@ -206,8 +200,8 @@ func TestWritersTakeTurnsAndReadersNeverLag(t *testing.T) {
 			mine, other := []ledger.Store{a, b}[i%2], []ledger.Store{b, a}[i%2]
 			wg.Go(func() {
 				for range 25 {
-					batch := must(mine.Write(t.Context()))
-					tally := string(must(batch.Get("s", "tally"))) + "|"
+					batch := must.Get(mine.Write(t.Context()))
+					tally := string(must.Get(batch.Get("s", "tally"))) + "|"
 					assert.NoError(t, batch.Commit([]ledger.Write{set("tally", tally)}, nil))
 					batch.Close()
 					assert.GreaterOrEqual(t, len(get(other, "tally")), len(tally))
@@ -229,7 +223,7 @@ func TestALedgerVerifiesAndCopies(t *testing.T) {
 		assert.Len(t, ledgertest.Entries(t, l, ledger.Query{Action: "thing"}), 2700)
 		other := connect(t, newSchema(t))
 		require.NoError(t, l.CopyTo(t.Context(), other))
-		report := must(ledger.VerifyDir(t.Context(), ledger.Config{Dir: t.TempDir(), Store: other}, ledger.VerifyOptions{Anchor: must(l.Anchor(t.Context()))}))
+		report := must.Get(ledger.VerifyDir(t.Context(), ledger.Config{Dir: t.TempDir(), Store: other}, ledger.VerifyOptions{Anchor: must.Get(l.Anchor(t.Context()))}))
 		assert.True(t, report.OK, report.Problem)
 	})
 }
@@ -241,12 +235,12 @@ func TestBlobs(t *testing.T) {
 		for _, size := range []int{0, 5, 512 << 10, 1<<20 + 1} {
 			content := make([]byte, size)
 			_, _ = rand.Read(content)
-			blob := must(blobs.Put(ctx, bytes.NewReader(content)))
-			r := must(blobs.Open(ctx, blob.ID))
-			require.Equal(t, blob.ID, must(blobs.Put(ctx, bytes.NewReader(content))).ID, "under a reader")
-			require.True(t, bytes.Equal(content, must(io.ReadAll(r))))
-			must(r.Seek(int64(size/3), io.SeekStart))
-			require.True(t, bytes.Equal(content[size/3:], must(io.ReadAll(r))))
+			blob := must.Get(blobs.Put(ctx, bytes.NewReader(content)))
+			r := must.Get(blobs.Open(ctx, blob.ID))
+			require.Equal(t, blob.ID, must.Get(blobs.Put(ctx, bytes.NewReader(content))).ID, "under a reader")
+			require.True(t, bytes.Equal(content, must.Get(io.ReadAll(r))))
+			must.Get(r.Seek(int64(size/3), io.SeekStart))
+			require.True(t, bytes.Equal(content[size/3:], must.Get(io.ReadAll(r))))
 			require.NoError(t, r.Close())
 			ids = append(ids, blob.ID)
 		}
@@ -254,8 +248,8 @@ func TestBlobs(t *testing.T) {
 		require.Equal(t, io.ErrUnexpectedEOF, err)
 
 		onlyFirst := func(id ledger.BlobID) (bool, error) { return id == ids[0], nil }
-		assert.Zero(t, must(blobs.Sweep(ctx, time.Hour, onlyFirst)))
-		assert.Equal(t, 3, must(blobs.Sweep(ctx, -time.Hour, onlyFirst)))
+		assert.Zero(t, must.Get(blobs.Sweep(ctx, time.Hour, onlyFirst)))
+		assert.Equal(t, 3, must.Get(blobs.Sweep(ctx, -time.Hour, onlyFirst)))
 		require.NoError(t, blobs.Delete(ctx, ids[0]))
 		for _, id := range ids {
 			_, err := blobs.Open(ctx, id)

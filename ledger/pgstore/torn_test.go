@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/officed/officed/internal/must"
 	"github.com/officed/officed/ledger"
 )
 
@@ -22,11 +23,11 @@ func TestNoSnapshotIsTornOrStale(t *testing.T) {
 		for _, s := range []ledger.Store{a, b} {
 			all.Go(func() {
 				for range commits / 2 {
-					batch := must(s.Write(t.Context()))
-					old := string(must(batch.Get("s", "n")))
-					n := must(strconv.Atoi(old)) + 1
+					batch := must.Get(s.Write(t.Context()))
+					old := string(must.Get(batch.Get("s", "n")))
+					n := must.Get(strconv.Atoi(old)) + 1
 					next := strconv.Itoa(n)
-					must(0, batch.Commit([]ledger.Write{
+					must.Get(0, batch.Commit([]ledger.Write{
 						{Space: "$own", Key: "n", Value: []byte(next)}, set("n", next),
 						{Space: "list", Key: old}, {Space: "list", Key: next, Value: []byte{}},
 					}, nil))
@@ -38,12 +39,12 @@ func TestNoSnapshotIsTornOrStale(t *testing.T) {
 				all.Go(func() {
 					for least := int64(0); least < commits && !t.Failed(); {
 						least = acknowledged.Load()
-						snap := must(s.Read(t.Context()))
-						n := string(must(snap.Get("s", "n")))
-						assert.GreaterOrEqual(t, int64(must(strconv.Atoi(n))), least)
+						snap := must.Get(s.Read(t.Context()))
+						n := string(must.Get(snap.Get("s", "n")))
+						assert.GreaterOrEqual(t, int64(must.Get(strconv.Atoi(n))), least)
 						assert.Equal(t, []string{n + "="}, scan(snap, "list", ledger.Range{}))
-						assert.Equal(t, n, string(must(snap.Get("$own", "n"))))
-						assert.Equal(t, n, string(must(snap.Get("s", "n"))))
+						assert.Equal(t, n, string(must.Get(snap.Get("$own", "n"))))
+						assert.Equal(t, n, string(must.Get(snap.Get("s", "n"))))
 						snap.Close()
 					}
 				})

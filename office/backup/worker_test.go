@@ -18,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/officed/officed"
+	"github.com/officed/officed/internal/must"
 	"github.com/officed/officed/office/backup"
 	"github.com/officed/officed/office/internal/timers"
 	"github.com/officed/officed/office/officetest"
@@ -30,15 +31,8 @@ import (
 
 type args = officetest.Args
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
 var (
-	key   = must(age.GenerateX25519Identity())
+	key   = must.Get(age.GenerateX25519Identity())
 	quiet = officed.Config{Logger: slog.New(slog.DiscardHandler)}
 )
 
@@ -49,7 +43,7 @@ func scheduled(t *testing.T, more string) *officetest.Office {
 }
 
 func shelved(o *officetest.Office, kind string) []string {
-	return must(filepath.Glob(filepath.Join(o.Dir, backup.DefaultDir, "*-"+kind+"-*.age")))
+	return must.Get(filepath.Glob(filepath.Join(o.Dir, backup.DefaultDir, "*-"+kind+"-*.age")))
 }
 
 func pass(d time.Duration) {
@@ -59,7 +53,7 @@ func pass(d time.Duration) {
 
 // restorable restores a backup, and returns how many entries it held.
 func restorable(t *testing.T, file string, id age.Identity) uint64 {
-	f := must(os.Open(file))
+	f := must.Get(os.Open(file))
 	defer f.Close()
 	cfg := quiet
 	cfg.Dir = t.TempDir()
@@ -104,14 +98,14 @@ func TestARestoredCopyLeavesTheOriginalsBackupsAlone(t *testing.T) {
 		shelf := t.TempDir()
 		o := scheduled(t, "  every: 1h\n  keep: 1\n  dir: "+shelf+"\n")
 		pass(time.Second)
-		original := filepath.Join(shelf, must(os.ReadDir(shelf))[0].Name())
+		original := filepath.Join(shelf, must.Get(os.ReadDir(shelf))[0].Name())
 		o.Restart(func(cfg *officed.Config) {
 			cfg.Dir = t.TempDir()
-			must(officed.Restore(t.Context(), *cfg, bytes.NewReader(must(os.ReadFile(original))), officed.RestoreOptions{Identities: []age.Identity{key}}))
+			must.Get(officed.Restore(t.Context(), *cfg, bytes.NewReader(must.Get(os.ReadFile(original))), officed.RestoreOptions{Identities: []age.Identity{key}}))
 		})
 		pass(3 * time.Hour)
 		assert.Len(t, o.Entries("runtime.command.cancelled"), 1)
-		assert.Len(t, must(os.ReadDir(shelf)), 2)
+		assert.Len(t, must.Get(os.ReadDir(shelf)), 2)
 		assert.FileExists(t, original)
 	})
 }
@@ -134,7 +128,7 @@ func TestAFailingScheduleRaisesOneAlertUntilABackupIsStored(t *testing.T) {
 		require.NoError(t, os.Remove(blocked))
 		o.As(officetest.Owner).Must("backup_start", nil)
 		pass(0)
-		assert.Len(t, must(os.ReadDir(blocked)), 1)
+		assert.Len(t, must.Get(os.ReadDir(blocked)), 1)
 		assert.Empty(t, admin.Must("alerts_list", nil).Each("items", "kind"))
 		assert.Equal(t, "ok", admin.Must("backups_status", nil).Text("status"))
 	})
@@ -160,19 +154,19 @@ func TestARepairWaitsForItsBackupAndThenReloadsThePolicy(t *testing.T) {
 			string(member.Must("get_runtime_command_status", command).JSON))
 		assert.Equal(t, command["commandId"], o.As(officetest.Admin).Must("repair_workspace_runtime", nil).Text("commandId"))
 		assert.Equal(t, "Test office", member.Must("get_workspace", nil).Text("name"))
-		assert.Empty(t, must(os.ReadDir(work)))
+		assert.Empty(t, must.Get(os.ReadDir(work)))
 		assert.Equal(t, "failing", member.Must("get_runtime_state", nil).Text("backup.status"))
 
 		require.NoError(t, os.Remove(shelf))
 		pass(time.Minute)
 		assert.Equal(t, "succeeded", member.Must("get_runtime_command_status", command).Text("status"))
 		assert.Equal(t, "Repaired", member.Must("get_workspace", nil).Text("name"))
-		assert.Equal(t, "echo", string(must(os.ReadFile(filepath.Join(work, "scripts", "a.sh")))))
+		assert.Equal(t, "echo", string(must.Get(os.ReadFile(filepath.Join(work, "scripts", "a.sh")))))
 		assert.Equal(t, "repair", member.Must("get_runtime_state", nil).Text("backup.lastKind"))
 		assert.Less(t, o.Entries("backup.finished")[0].Seq, o.Entries("policy.loaded")[1].Seq)
 		assert.Len(t, o.Entries("runtime.repaired"), 1)
 
-		own := must(age.ParseX25519Identity(strings.TrimSpace(string(must(os.ReadFile(filepath.Join(o.Dir, backup.KeyFile)))))))
+		own := must.Get(age.ParseX25519Identity(strings.TrimSpace(string(must.Get(os.ReadFile(filepath.Join(o.Dir, backup.KeyFile)))))))
 		assert.Positive(t, restorable(t, shelved(o, "repair")[0], own))
 		member.Refused(tools.NotFound, "get_runtime_command_status", args{"commandId": "none"})
 	})

@@ -12,6 +12,7 @@ import (
 
 	"github.com/officed/officed/internal/fault"
 	"github.com/officed/officed/internal/forgetest"
+	"github.com/officed/officed/internal/must"
 	"github.com/officed/officed/office/forge"
 	"github.com/officed/officed/office/officetest"
 	"github.com/officed/officed/office/policy"
@@ -33,13 +34,6 @@ func forgeOf(t *testing.T, o *officetest.Office) (f forge.Forge) {
 	return f
 }
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
 func requireFault(t *testing.T, code fault.Code, text string, err error) {
 	t.Helper()
 	require.ErrorContains(t, err, text)
@@ -49,26 +43,26 @@ func requireFault(t *testing.T, code fault.Code, text string, err error) {
 func TestAPullRequestIsOpenedOnceFoundMergedAndClosed(t *testing.T) {
 	hub, o := setUp(t, "", forgetest.Token)
 	f, ctx := forgeOf(t, o), t.Context()
-	require.Equal(t, forge.Repository{Name: api, DefaultBranch: "main", Private: true, URL: hub.URL + "/" + api}, must(f.Repository(ctx, "ACME/api")))
+	require.Equal(t, forge.Repository{Name: api, DefaultBranch: "main", Private: true, URL: hub.URL + "/" + api}, must.Get(f.Repository(ctx, "ACME/api")))
 	_, err := f.FindPull(ctx, api, "fix/a", "main")
 	requireFault(t, fault.NotFound, "no pull request", err)
 
 	commit := hub.Commit(api, "fix/a", map[string]string{"a": "a"})
 	ask := forge.NewPull{Head: "fix/a", Base: "main", Title: "Fix"}
-	opened := must(f.OpenPull(ctx, api, ask))
+	opened := must.Get(f.OpenPull(ctx, api, ask))
 	require.Equal(t, forge.Pull{Number: 1, URL: hub.URL + "/acme/api/pull/1", State: forge.Open, Head: "fix/a", Base: "main", Commit: commit}, opened)
-	require.Equal(t, opened, must(f.OpenPull(ctx, api, ask)))
+	require.Equal(t, opened, must.Get(f.OpenPull(ctx, api, ask)))
 
 	requireFault(t, fault.Conflict, "Head branch was modified", f.MergePull(ctx, api, 1, strings.Repeat("0", 40), ""))
 	require.NoError(t, f.MergePull(ctx, api, 1, commit, ""))
-	merged := must(f.FindPull(ctx, api, "fix/a", "main"))
+	merged := must.Get(f.FindPull(ctx, api, "fix/a", "main"))
 	require.Equal(t, []any{forge.Merged, forgetest.Bot, hub.Git(api, "rev-parse", "main")}, []any{merged.State, merged.MergedBy, merged.MergeCommit})
 	_, err = f.OpenPull(ctx, api, ask)
 	requireFault(t, fault.Conflict, "No commits between", err)
 
 	hub.Commit(api, "fix/b", map[string]string{"b": "b"})
-	require.NoError(t, f.ClosePull(ctx, api, must(f.OpenPull(ctx, api, forge.NewPull{Head: "fix/b", Base: "main", Title: "B"})).Number))
-	require.Equal(t, forge.Closed, must(f.Pull(ctx, api, 2)).State)
+	require.NoError(t, f.ClosePull(ctx, api, must.Get(f.OpenPull(ctx, api, forge.NewPull{Head: "fix/b", Base: "main", Title: "B"})).Number))
+	require.Equal(t, forge.Closed, must.Get(f.Pull(ctx, api, 2)).State)
 
 	_, err = f.Repository(ctx, "acme/../../user")
 	requireFault(t, fault.Invalid, "owner/name", err)
@@ -83,12 +77,12 @@ func TestAnAppsTokensAreForOneRepositoryAndNoMoreThanIsAsked(t *testing.T) {
 		hub.Install(fmt.Sprint("account", i))
 	}
 	app, ctx := forgeOf(t, o).(forge.App), t.Context()
-	require.Len(t, must(app.Installations(ctx)), 121)
-	require.Equal(t, forge.Installation{ID: id, Account: "acme"}, must(app.Installation(ctx, id)))
-	require.Len(t, must(app.Repositories(ctx, id)), 2)
+	require.Len(t, must.Get(app.Installations(ctx)), 121)
+	require.Equal(t, forge.Installation{ID: id, Account: "acme"}, must.Get(app.Installation(ctx, id)))
+	require.Len(t, must.Get(app.Repositories(ctx, id)), 2)
 
-	read, write := must(app.Git(ctx, api, forge.Read)), must(app.Git(ctx, api, forge.Write))
-	require.Equal(t, read, must(forgeOf(t, o).Git(ctx, api, forge.Read)), "the token is kept")
+	read, write := must.Get(app.Git(ctx, api, forge.Read)), must.Get(app.Git(ctx, api, forge.Write))
+	require.Equal(t, read, must.Get(forgeOf(t, o).Git(ctx, api, forge.Read)), "the token is kept")
 	require.Equal(t, []string{api}, hub.Minted()[read.Password].Repositories)
 	work := t.TempDir()
 	git := func(verb string, r forge.Remote, last string) error {
@@ -99,7 +93,7 @@ func TestAnAppsTokensAreForOneRepositoryAndNoMoreThanIsAsked(t *testing.T) {
 	require.Error(t, git("push", read, "main:new"))
 	require.NoError(t, git("push", write, "main:new"))
 
-	require.False(t, must(app.Repository(ctx, "other/public")).Private)
+	require.False(t, must.Get(app.Repository(ctx, "other/public")).Private)
 	_, err := app.Git(ctx, "other/public", forge.Write)
 	requireFault(t, fault.NotFound, "not installed on other/public", err)
 }

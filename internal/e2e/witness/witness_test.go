@@ -23,23 +23,17 @@ import (
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/agent"
 
+	"github.com/officed/officed/internal/must"
 	"github.com/officed/officed/ledger"
 )
 
 const origin = "example.com/audit"
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
 // tool builds one of this module's tools, and returns its path.
 func tool(t *testing.T, name string) string {
 	cmd := exec.CommandContext(t.Context(), "go", "tool", "-n", name)
 	cmd.Stderr = os.Stderr
-	return strings.TrimSpace(string(must(cmd.Output())))
+	return strings.TrimSpace(string(must.Get(cmd.Output())))
 }
 
 type litewitness struct {
@@ -50,24 +44,24 @@ type litewitness struct {
 
 // newWitness starts a witness whose key is in an SSH agent that the test itself serves.
 func newWitness(t *testing.T) *litewitness {
-	dir := must(os.MkdirTemp("", "witness")) // short enough for a socket's path
+	dir := must.Get(os.MkdirTemp("", "witness")) // short enough for a socket's path
 	t.Cleanup(func() { assert.NoError(t, os.RemoveAll(dir)) })
 	public, private, err := ed25519.GenerateKey(nil)
 	require.NoError(t, err)
 	w := &litewitness{
 		db: filepath.Join(dir, "db"), socket: filepath.Join(dir, "agent"),
-		fingerprint: ssh.FingerprintSHA256(must(ssh.NewPublicKey(public))),
+		fingerprint: ssh.FingerprintSHA256(must.Get(ssh.NewPublicKey(public))),
 	}
 	keyring := agent.NewKeyring()
 	require.NoError(t, keyring.Add(agent.AddedKey{PrivateKey: private}))
-	socket := must(net.Listen("unix", w.socket))
+	socket := must.Get(net.Listen("unix", w.socket))
 	t.Cleanup(func() { _ = socket.Close() })
 	go func() {
 		for conn, err := socket.Accept(); err == nil; conn, err = socket.Accept() {
 			go func() { _ = agent.ServeAgent(keyring, conn) }()
 		}
 	}()
-	port := must(net.Listen("tcp", "127.0.0.1:0"))
+	port := must.Get(net.Listen("tcp", "127.0.0.1:0"))
 	w.addr, w.URL = port.Addr().String(), "http://"+port.Addr().String()
 	require.NoError(t, port.Close())
 	w.start(t)
@@ -78,7 +72,7 @@ func (w *litewitness) start(t *testing.T) {
 	cmd := exec.Command(tool(t, "litewitness"), "-db", w.db, "-name", "example.com/witness",
 		"-key", w.fingerprint, "-ssh-agent", w.socket, "-listen", w.addr)
 	cmd.Env = []string{}
-	log := must(cmd.StderrPipe())
+	log := must.Get(cmd.StderrPipe())
 	require.NoError(t, cmd.Start())
 	w.stop = func() {
 		_ = cmd.Process.Kill()
@@ -107,7 +101,7 @@ func (w *litewitness) ctl(t *testing.T, command string, args ...string) {
 }
 
 func open(t *testing.T, dir string, witnesses ...ledger.Witness) *ledger.Ledger {
-	l := must(ledger.Open(ledger.Config{Dir: dir, Origin: origin, Witnesses: witnesses, Logger: slog.New(slog.NewTextHandler(t.Output(), nil))}))
+	l := must.Get(ledger.Open(ledger.Config{Dir: dir, Origin: origin, Witnesses: witnesses, Logger: slog.New(slog.NewTextHandler(t.Output(), nil))}))
 	t.Cleanup(func() { assert.NoError(t, l.Close()) })
 	return l
 }
@@ -116,7 +110,7 @@ func open(t *testing.T, dir string, witnesses ...ledger.Witness) *ledger.Ledger 
 func (w *litewitness) registered(t *testing.T) (dir, key string) {
 	dir = t.TempDir()
 	l := open(t, dir)
-	key = must(l.VerifierKey(t.Context()))
+	key = must.Get(l.VerifierKey(t.Context()))
 	require.NoError(t, l.Close())
 	w.ctl(t, "add-log")
 	w.ctl(t, "add-key", "-key", key)
@@ -132,7 +126,7 @@ func fill(t *testing.T, l *ledger.Ledger, size uint64, action string) {
 }
 
 func verify(l *ledger.Ledger) ledger.Report {
-	return must(l.Verify(context.Background(), ledger.VerifyOptions{}))
+	return must.Get(l.Verify(context.Background(), ledger.VerifyOptions{}))
 }
 
 func TestAnAuditorCanRelyOnTheWitness(t *testing.T) {
@@ -142,15 +136,15 @@ func TestAnAuditorCanRelyOnTheWitness(t *testing.T) {
 	l := open(t, dir, w.Witness)
 	for _, size := range []uint64{5, 1024, 3000} {
 		fill(t, l, size, "a")
-		cosigned := must(l.Cosign(t.Context()))
-		assert.Equal(t, ledger.TrustWitnessed, must(ledger.VerifyProof(must(l.ProveAt(t.Context(), 3, cosigned)), auditor)).Trust)
+		cosigned := must.Get(l.Cosign(t.Context()))
+		assert.Equal(t, ledger.TrustWitnessed, must.Get(ledger.VerifyProof(must.Get(l.ProveAt(t.Context(), 3, cosigned)), auditor)).Trust)
 		assert.Equal(t, size, verify(l).Witnessed)
 	}
-	_, err := ledger.VerifyProof(must(l.Prove(t.Context(), 3)), auditor)
+	_, err := ledger.VerifyProof(must.Get(l.Prove(t.Context(), 3)), auditor)
 	assert.ErrorContains(t, err, "none of the witnesses")
 
 	fill(t, l, 3001, "a")
-	must(l.Anchor(t.Context()))
+	must.Get(l.Anchor(t.Context()))
 	require.Eventually(t, func() bool { return verify(l).Witnessed == 3001 }, 10*time.Second, 10*time.Millisecond, "in the background")
 
 	// After a restart the ledger learns from the witness where it left off.
@@ -158,7 +152,7 @@ func TestAnAuditorCanRelyOnTheWitness(t *testing.T) {
 	l = open(t, dir, w.Witness)
 	fill(t, l, 3100, "a")
 	require.NoError(t, l.Close())
-	report := must(ledger.VerifyDir(t.Context(), ledger.Config{Dir: dir}, auditor))
+	report := must.Get(ledger.VerifyDir(t.Context(), ledger.Config{Dir: dir}, auditor))
 	assert.Equal(t, ledger.TrustWitnessed, report.Trust)
 	assert.EqualValues(t, 3100, report.Witnessed)
 }
@@ -167,7 +161,7 @@ func TestAWitnessThatWasDownCatchesUp(t *testing.T) {
 	w := newWitness(t)
 	dir, _ := w.registered(t)
 	l := open(t, dir, w.Witness)
-	must(l.Cosign(t.Context()))
+	must.Get(l.Cosign(t.Context()))
 	w.stop()
 	fill(t, l, 9, "a")
 	_, err := l.Cosign(t.Context())
@@ -175,7 +169,7 @@ func TestAWitnessThatWasDownCatchesUp(t *testing.T) {
 	assert.True(t, verify(l).OK)
 	assert.EqualValues(t, 1, verify(l).Witnessed)
 	w.start(t)
-	must(l.Cosign(t.Context()))
+	must.Get(l.Cosign(t.Context()))
 	assert.EqualValues(t, 9, verify(l).Witnessed)
 	require.NoError(t, l.Close())
 }
@@ -187,7 +181,7 @@ func TestTheWitnessCatchesARollbackOfTheWholeFolder(t *testing.T) {
 	require.NoError(t, os.CopyFS(old, os.DirFS(dir)))
 	l := open(t, dir, w.Witness)
 	fill(t, l, 10, "genuine")
-	must(l.Cosign(t.Context()))
+	must.Get(l.Cosign(t.Context()))
 
 	l = open(t, old, w.Witness)
 	for _, step := range []struct {
@@ -206,11 +200,11 @@ func TestTheWitnessFollowsANewKeyOnceItHasIt(t *testing.T) {
 	w := newWitness(t)
 	dir, _ := w.registered(t)
 	l := open(t, dir, w.Witness)
-	must(l.Cosign(t.Context()))
-	key := must(l.Rekey(t.Context(), ""))
+	must.Get(l.Cosign(t.Context()))
+	key := must.Get(l.Rekey(t.Context(), ""))
 	_, err := l.Cosign(t.Context())
 	assert.ErrorContains(t, err, "403")
 	w.ctl(t, "add-key", "-key", key)
-	must(l.Cosign(t.Context()))
+	must.Get(l.Cosign(t.Context()))
 	assert.EqualValues(t, 2, verify(l).Witnessed)
 }
