@@ -69,6 +69,12 @@ func (s *Session) thread() session.Thread {
 	return session.Thread{Kind: runs.CastKind, ID: string(s.ID)}
 }
 
+// Visible reports whether an actor with rights to the session may know of it. A run
+// repeats what it reads, so it knows those of its own thread and those for its people.
+func (s *Session) Visible(v *session.View) bool {
+	return s.From == v.Thread || v.MayRepeat(s.Origin.People...)
+}
+
 // Progress is where a session stands.
 type Progress struct {
 	Status Status

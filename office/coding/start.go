@@ -66,7 +66,7 @@ func continued(v *session.View, req *Request) (*Session, error) {
 	}
 	s, ok := GetSession(v, req.Session)
 	switch {
-	case !ok || s.Agent != v.MyID():
+	case !ok || s.Agent != v.MyID() || !s.Visible(v):
 		return nil, fault.New(fault.NotFound, "sessionId: you have no such session")
 	case s.Kind == Routine:
 		return nil, fault.New(fault.Conflict, "a routine can only be fired, and its session takes no more from here").Advise("Leave sessionId out to fire it anew.")

@@ -165,10 +165,11 @@ var codingList = kit.Tool[PageInput, CodingList]{
 		for _, c := range coding.Usable(v, v.MyID()) {
 			out.Connections = append(out.Connections, CodingConnection{c.ID, c.Kind, c.Label, c.Repo})
 		}
-		err = out.fill(session.Paginate(v, session.Page{Query: "coding", Limit: in.Limit, Cursor: in.Cursor},
+		err = out.fill(session.Sift(v, session.Page{Query: "coding", Limit: in.Limit, Cursor: in.Cursor},
 			func(after string) iter.Seq2[string, *coding.Session] {
 				return coding.Sessions(v, []people.ID{v.MyID()}, after)
 			},
+			func(s *coding.Session) bool { return s.Visible(v) },
 			func(s *coding.Session) CodingSession { return showCodingSession(v, s) }))
 		return out, err
 	},

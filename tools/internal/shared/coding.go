@@ -11,7 +11,7 @@ import (
 // who hold see may know of it.
 func OnCodingSession[In any](see perms.Permission, id func(*In) coding.SessionID) kit.Finder[In] {
 	return kit.OnRecord("coding_session", see, func(v *kit.View, in *In) (string, people.ID, bool) {
-		if s, ok := coding.GetSession(v, id(in)); ok {
+		if s, ok := coding.GetSession(v, id(in)); ok && s.Visible(v) {
 			return string(s.ID), s.Agent, true
 		}
 		return "", "", false
