@@ -3,6 +3,7 @@ package sandbox
 import (
 	"context"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"time"
 
@@ -85,15 +86,42 @@ func (h *Host) exceeds(agent people.ID, diskMB int) bool {
 	return over
 }
 
-// sizeOf returns the bytes of disk that a folder takes. Programs change it meanwhile, so it skips what it cannot read.
-func sizeOf(dir string) (bytes int64) {
-	_ = filepath.WalkDir(dir, func(_ string, d fs.DirEntry, err error) error {
-		if err == nil {
-			if info, err := d.Info(); err == nil {
-				bytes += onDisk(info)
-			}
+// sizeOf returns the bytes of disk that a folder takes. Programs change it meanwhile, so it skips what is gone.
+func sizeOf(dir string) int64 {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return 0
+	}
+	defer root.Close()
+	return sizeIn(root, ".")
+}
+
+func sizeIn(root *os.Root, dir string) (bytes int64) {
+	entries, _ := os.ReadDir(filepath.Join(root.Name(), dir))
+	for _, e := range entries {
+		info, err := e.Info()
+		if err != nil {
+			continue
 		}
-		return nil
-	})
+		if bytes += onDisk(info); info.IsDir() {
+			name := filepath.Join(dir, e.Name())
+			restore := unlock(root, name, info.Mode())
+			bytes += sizeIn(root, name)
+			restore()
+		}
+	}
 	return bytes
+}
+
+// unlock opens a folder that a program has closed to its own user, which is the daemon's too.
+func unlock(root *os.Root, name string, was fs.FileMode) (restore func()) {
+	open := was | 0o500
+	if open == was || root.Chmod(name, open) != nil {
+		return func() {}
+	}
+	return func() {
+		if info, err := root.Lstat(name); err == nil && info.Mode() == open { // or else the program has changed it since
+			_ = root.Chmod(name, was)
+		}
+	}
 }

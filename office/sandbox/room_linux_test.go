@@ -2,7 +2,10 @@ package sandbox_test
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
+	"os"
+	"runtime"
 	"strconv"
 	"sync/atomic"
 	"testing"
@@ -109,4 +112,29 @@ func TestAnAgentOverItsShareOfTheDiskStopsAndTheOthersGoOn(t *testing.T) {
 		f.spec.Resources.DiskMB = 2
 		assert.Equal(t, "fine", f.sh("echo fine"), "a second name and a hole take no room")
 	})
+}
+
+func TestFilesInAClosedFolderCountTowardsTheLimit(t *testing.T) {
+	dir := t.TempDir()
+	// Root reads any folder, so this thread gives up its capabilities. It ends with the test.
+	runtime.LockOSThread()
+	require.NoError(t, unix.Capset(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &new([2]unix.CapUserData)[0]))
+	content := make([]byte, 1<<20)
+	_, _ = rand.Read(content)
+	require.NoError(t, os.MkdirAll(dir+"/a/b", 0o700))
+	require.NoError(t, os.WriteFile(dir+"/a/b/file", content, 0o600))
+	open := sandbox.SizeOf(dir)
+	require.NoError(t, os.Chmod(dir+"/a/b", 0o600))
+	require.NoError(t, os.Chmod(dir+"/a", 0))
+
+	assert.GreaterOrEqual(t, sandbox.SizeOf(dir), open)
+	for _, closed := range []struct {
+		name string
+		mode os.FileMode
+	}{{"/a", 0}, {"/a/b", 0o600}} {
+		info, err := os.Stat(dir + closed.name)
+		require.NoError(t, err)
+		assert.Equal(t, closed.mode, info.Mode().Perm(), "the count leaves it as it was")
+		require.NoError(t, os.Chmod(dir+closed.name, 0o700))
+	}
 }
