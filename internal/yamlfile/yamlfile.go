@@ -77,6 +77,23 @@ func Read(filename string, data []byte, decode func(root Value)) error {
 	return r.problems.Err()
 }
 
+// Unmarshal is [yaml.Unmarshal] for a file that [Read] has accepted, which may start with empty documents.
+func Unmarshal(data []byte, into any) error {
+	for dec := yaml.NewDecoder(bytes.NewReader(data)); ; {
+		var doc yaml.Node
+		switch err := dec.Decode(&doc); {
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+			return err
+		case !isEmpty(&doc):
+			return doc.Decode(into)
+		}
+	}
+}
+
+func isEmpty(doc *yaml.Node) bool { return len(doc.Content) == 0 || isNull(doc.Content[0]) }
+
 type reader struct {
 	filename string
 	problems Problems
@@ -116,7 +133,7 @@ func (r *reader) parse(data []byte) *yaml.Node {
 			line, message := syntaxProblem(err, data)
 			r.errorf(line, "%s", message)
 			return nil
-		case len(doc.Content) == 0 || isNull(doc.Content[0]):
+		case isEmpty(&doc):
 		case root != nil:
 			r.errorf(doc.Line, "a second document starts here; remove the --- line and keep one")
 			return nil

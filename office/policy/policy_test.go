@@ -423,3 +423,14 @@ func TestADepartmentHasAtMost63Characters(t *testing.T) {
 		assert.Equal(t, want, ok, n)
 	}
 }
+
+func TestRestoreKeepsThePeopleOfAFileThatNoLongerParses(t *testing.T) {
+	const access = "humans:\n  - {email: sam@example.com, name: Sam, roles: [retired], lost: key}\n"
+	for _, start := range []string{"", "---\n---\n"} {
+		p, err := policy.Restore(files(policy.AccessFile, start+access), policy.Options{})
+		require.NoError(t, err)
+		people := p.WrittenAccess().Subjects()
+		require.Len(t, people, 1, start)
+		assert.Equal(t, []string{"sam@example.com", "Sam"}, []string{people[0].ID, people[0].Name})
+	}
+}

@@ -2,6 +2,8 @@ package policy
 
 import (
 	"go.yaml.in/yaml/v3"
+
+	"github.com/officed/officed/internal/yamlfile"
 )
 
 // Restore reads files that were once in force, to compare a new policy with.
@@ -18,7 +20,7 @@ func Restore(files Files, o Options) (*Policy, error) {
 		var roster struct {
 			Humans []struct{ Email, Name string }
 		}
-		if err := yaml.Unmarshal(d.data, &roster); err != nil {
+		if err := yamlfile.Unmarshal(d.data, &roster); err != nil {
 			return nil, err
 		}
 		bare, err := yaml.Marshal(roster)

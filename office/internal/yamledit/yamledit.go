@@ -13,6 +13,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/officed/officed/internal/yamlfile"
 	"github.com/officed/officed/office/policy"
 )
 
@@ -110,7 +111,7 @@ func edit(data []byte, change func(*file) error) ([]byte, error) {
 		text += "\n"
 	}
 	f := &file{lines: slices.Collect(strings.Lines(text))}
-	if err := yaml.Unmarshal([]byte(text), &f.doc); err != nil {
+	if err := yamlfile.Unmarshal([]byte(text), &f.doc); err != nil {
 		return nil, err
 	}
 	if len(f.doc.Content) == 0 {
@@ -231,7 +232,7 @@ func (f *file) result() (string, error) {
 		}
 	}
 	spliced := strings.Join(slices.Concat(f.lines[:f.start], part, f.lines[f.end:]), "")
-	if yaml.Unmarshal([]byte(spliced), &got) == nil && reflect.DeepEqual(want, got) {
+	if yamlfile.Unmarshal([]byte(spliced), &got) == nil && reflect.DeepEqual(want, got) {
 		return spliced, nil
 	}
 	return whole, nil

@@ -84,6 +84,14 @@ func TestAFileOnOneLineIsStillEditedRightly(t *testing.T) {
 	assert.Contains(t, string(got), "# Few.")
 }
 
+func TestEmptyDocumentsDoNotHideAFilesContent(t *testing.T) {
+	for _, start := range []string{"---\n---\n", "# Ours.\n---\n---\n"} {
+		got, err := yamledit.Set([]byte(start+"name: Ada\nrole: a\n"), pair{Key: "role", Value: "b"})
+		require.NoError(t, err)
+		assert.Equal(t, start+"name: Ada\nrole: b\n", string(got))
+	}
+}
+
 func TestAnAnchorThatOthersUseIsNotRemoved(t *testing.T) {
 	_, err := yamledit.SetInItem([]byte("humans:\n- roles: &r [a]\n- roles: *r\n"), humans, 0, pair{Key: "roles", Value: []any{"b"}})
 	assert.ErrorIs(t, err, yamledit.ErrTangled)
