@@ -66,6 +66,7 @@ func (t *trip) find(p *Proposal) (err error) {
 	return t.change(p, func(tx *session.Tx) error {
 		p.Pull = nil
 		save(tx, p, "forge.pull.not_opened", "")
+		finish(tx.Store, p)
 		return nil
 	})
 }

@@ -317,12 +317,28 @@ func TestALongFileIsKeptWhileItsPullRequestMayBeMerged(t *testing.T) {
 	require.Contains(t, w.is("closed", there).Text("diff"), "There")
 	require.Contains(t, w.is("closed", here).Text("diff"), "Here")
 	require.Contains(t, w.is("merged", both).Text("diff"), "Both")
-	require.NoError(t, w.Office.Office.Store.View(t.Context(), func(v *session.View) error {
+	w.keepsNoFile()
+}
+
+func (w world) keepsNoFile() {
+	require.NoError(w.t, w.Office.Office.Store.View(w.t.Context(), func(v *session.View) error {
 		for digest := range v.Scan("proposal.bases", ledger.Range{}) {
-			t.Error("a file is still kept:", digest)
+			w.t.Error("a file is still kept:", digest)
 		}
 		return nil
 	}))
+}
+
+func TestALongFileGoesWithAProposalWhosePullRequestNeverOpened(t *testing.T) {
+	w := newWorld(t)
+	propose := w.lengthen()
+	w.intercept("POST", "/pulls", func(rw http.ResponseWriter, _ *http.Request, _ http.Handler) { rw.WriteHeader(http.StatusBadGateway) })
+	id := propose("Never")
+	w.admin.Must("proposal_close", id)
+	w.inStep()
+	require.Len(t, w.Entries("forge.pull.not_opened"), 1)
+	require.Contains(t, w.is("closed", id).Text("diff"), "Never")
+	w.keepsNoFile()
 }
 
 func TestAProposalThatWasMergedWithoutItsForgeMayBeMergedThereToo(t *testing.T) {
