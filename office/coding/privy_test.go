@@ -36,7 +36,9 @@ func TestARunKnowsOnlyTheSessionsThatItsPeopleMayKnow(t *testing.T) {
 			defer synctest.Wait()
 			return o.Wait(o.As(person).Must("agent_chat", args{"slug": "ada", "message": order, "new_thread": true}).Text("run_id")).Text("reply")
 		}
-		start := func(person string) string { return gjson.Get(call(person, `coding_start {"task":"x"}`), "sessionId").Str }
+		start := func(person string) string {
+			return gjson.Get(call(person, `coding_start {"task":"x"}`), "sessionId").Str
+		}
 		listed := func(person string) string { return gjson.Get(call(person, "coding_list {}"), "items.#.sessionId").Raw }
 
 		owners, members := start(officetest.Owner), start(officetest.Member)
