@@ -163,8 +163,10 @@ func urlCredentials(address string) (found []string) {
 		case len(part) >= minWordsBytes || len(part) >= minPathBytes && !wordsPart.MatchString(part):
 			found = append(found, part)
 		default:
-			found = append(found, parts[i-1]+"/"+part)
-			if i+1 < len(parts) && parts[i+1] != "" {
+			if i == 1 || !bothWords(parts[i-1], part) {
+				found = append(found, parts[i-1]+"/"+part)
+			}
+			if i+1 < len(parts) && parts[i+1] != "" && !bothWords(part, parts[i+1]) {
 				found = append(found, part+"/"+parts[i+1])
 			}
 		}
@@ -173,6 +175,11 @@ func urlCredentials(address string) (found []string) {
 		found = append(found, slices.DeleteFunc(values, func(value string) bool { return len(value) < minWordBytes })...)
 	}
 	return found
+}
+
+// bothWords reports whether two parts of a path read as a name that results may well hold, such as a repository's.
+func bothWords(a, b string) bool {
+	return wordsPart.MatchString(a) && wordsPart.MatchString(b) && !commonPart.MatchString(a) && !commonPart.MatchString(b)
 }
 
 // headerCredentials returns a header's value, and the parts that a server may

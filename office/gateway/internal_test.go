@@ -36,6 +36,8 @@ func TestAKeyInAnAddressDoesNotComeBackFromItsServer(t *testing.T) {
 		"https://a.example/s/ab12cd/mcp":     {"Cannot POST /s/ab12cd/mcp": "Cannot POST /[redacted]/mcp"},
 		"https://a.example/ab12cd/mcp":       {"Cannot POST /ab12cd/mcp": "Cannot POST /[redacted]"},
 		"https://a.example/github":           {"https://a.example/github": "https://[redacted]", "https://github.com": "https://github.com"},
+		"https://a.example/acme/site":        {"https://b.example/acme/site/pulls": "https://b.example/acme/site/pulls"},
+		"https://a.example/s/qwerty/mcp":     {"Cannot POST /s/qwerty/mcp": "Cannot POST /[redacted]/mcp"},
 		"https://a.example/api/support-desk": {"Ask the support-desk": "Ask the support-desk"},
 	} {
 		for echo, want := range echoes {
