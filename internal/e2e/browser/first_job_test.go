@@ -20,7 +20,7 @@ func TestAClientWithOnlyAURLTakesAnEmptyOfficeToAnAcceptedJob(t *testing.T) {
 	d := initTwoOffices(t)
 	require.NoError(t, os.WriteFile(filepath.Join(d.birch, "policy", "office.yaml"),
 		fmt.Appendf(nil, "name: Birch\nproviders:\n  anthropic: {base_url: %q}\n", model.Listen()), 0o600))
-	d.serve()
+	d.serve("--allow-host", "127.0.0.1")
 	b := launch(t, d.root)
 	client := d.connect(b, tsclient.Modern)
 	ids := client.Call("list_workspaces", nil).Get("items.#.workspaceId").Array()

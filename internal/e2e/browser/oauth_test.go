@@ -42,8 +42,8 @@ func initTwoOffices(t *testing.T) *twoOffices {
 	return d
 }
 
-func (d *twoOffices) serve() {
-	d.Serve("--dir", d.acme, "--dir", d.birch)
+func (d *twoOffices) serve(flags ...string) {
+	d.Serve(append(flags, "--dir", d.acme, "--dir", d.birch)...)
 	d.root, _, _ = strings.Cut(d.URL, "/w/")
 }
 
