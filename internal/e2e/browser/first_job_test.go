@@ -17,10 +17,10 @@ import (
 func TestAClientWithOnlyAURLTakesAnEmptyOfficeToAnAcceptedJob(t *testing.T) {
 	const goal, memo = "Which plan should we price first?", "Price the team plan first."
 	model := modeltest.New(t, modeltest.InTurn(modeltest.Reply{Text: memo}))
-	d := initTwoOffices(t)
+	d, provider := initTwoOffices(t), model.Listen()
 	require.NoError(t, os.WriteFile(filepath.Join(d.birch, "policy", "office.yaml"),
-		fmt.Appendf(nil, "name: Birch\nproviders:\n  anthropic: {base_url: %q}\n", model.Listen()), 0o600))
-	d.serve("--allow-host", "127.0.0.1")
+		fmt.Appendf(nil, "name: Birch\nproviders:\n  anthropic: {base_url: %q}\n", provider), 0o600))
+	d.serve("--allow-host", strings.TrimPrefix(provider, "http://"))
 	b := launch(t, d.root)
 	client := d.connect(b, tsclient.Modern)
 	ids := client.Call("list_workspaces", nil).Get("items.#.workspaceId").Array()
